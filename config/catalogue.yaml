@@ -1,0 +1,683 @@
+# The crawlers and services that robotgate knows. It is built into the binary; `crawlers:` and
+# `ranges:` in the config extend and override it. docs/crawlers.md explains each key.
+#
+# Lists, domains and fallback tokens follow each operator's documentation. Where an operator
+# documents nothing, the name comes from public header collections and the ai.robots.txt project,
+# and the purpose is model-labelled.
+
+# Google's user-triggered-fetchers.json is left out on purpose: any Google Cloud customer's code
+# runs on those addresses.
+lists:
+  - { id: google-common, url: "https://developers.google.com/static/crawling/ipranges/common-crawlers.json" }
+  - { id: google-special, url: "https://developers.google.com/static/crawling/ipranges/special-crawlers.json" }
+  - { id: google-fetchers, url: "https://developers.google.com/static/crawling/ipranges/user-triggered-fetchers-google.json" }
+  - { id: google-agents, url: "https://developers.google.com/static/crawling/ipranges/user-triggered-agents.json" }
+  - { id: bing, url: "https://www.bing.com/toolbox/bingbot.json" }
+  - { id: openai-gptbot, url: "https://openai.com/gptbot.json" }
+  - { id: openai-searchbot, url: "https://openai.com/searchbot.json" }
+  - { id: openai-user, url: "https://openai.com/chatgpt-user.json" }
+  - { id: openai-adsbot, url: "https://openai.com/adsbot.json" }
+  - { id: anthropic, url: "https://claude.com/crawling/bots.json" }
+  - { id: perplexity-bot, url: "https://www.perplexity.ai/perplexitybot.json" }
+  - { id: perplexity-user, url: "https://www.perplexity.ai/perplexity-user.json" }
+  - { id: apple, url: "https://search.developer.apple.com/applebot.json" }
+  - { id: amazon-bot, url: "https://developer.amazon.com/amazonbot/ip-addresses/" }
+  - { id: amazon-searchbot, url: "https://developer.amazon.com/amazonbot/searchbot-ip-addresses/" }
+  - { id: amazon-user, url: "https://developer.amazon.com/amazonbot/live-ip-addresses/" }
+  - { id: commoncrawl, url: "https://index.commoncrawl.org/ccbot.json" }
+  - { id: duckduckbot, url: "https://duckduckgo.com/duckduckbot.json" }
+  - { id: duckassistbot, url: "https://duckduckgo.com/duckassistbot.json" }
+  - { id: mistral-user, url: "https://mistral.ai/mistralai-user-ips.json" }
+  - { id: mistral-index, url: "https://mistral.ai/mistralai-index-ips.json" }
+  - { id: ahrefs, url: "https://api.ahrefs.com/v3/public/crawler-ip-ranges" }
+  - { id: seznam, url: "https://search.seznam.cz/ipranges/seznambot.json" }
+  - { id: qwant, url: "https://help.qwant.com/qwantbot.json" }
+  - { id: mojeek, url: "https://www.mojeek.com/mojeekbot.json" }
+  - { id: naver, url: "https://searchadvisor.naver.com/doc/naverbot.json" }
+  - { id: meta, url: "https://www.facebook.com/peering/geofeed" }
+  - { id: discord, url: "https://cdn.discordapp.com/ipranges/discord.json" }
+  - { id: telegram, url: "https://core.telegram.org/resources/cidr.txt" }
+  - { id: uptimerobot, url: "https://api.uptimerobot.com/meta/ips" }
+  - { id: cloudflare, cdn: true, url: "https://api.cloudflare.com/client/v4/ips" }
+  - { id: fastly, cdn: true, url: "https://api.fastly.com/public-ip-list" }
+  - { id: cloudfront, cdn: true, service: CLOUDFRONT, url: "https://ip-ranges.amazonaws.com/ip-ranges.json" }
+
+crawlers:
+  # Google
+  - name: Googlebot
+    purpose: search
+    operator: Google
+    aliases: [Googlebot-Mobile]
+    tokens: [Googlebot]
+    ranges: [google-common]
+    reverse_dns: [googlebot.com]
+  - name: Googlebot-Image
+    purpose: search
+    operator: Google
+    tokens: [Googlebot-Image, Googlebot]
+    ranges: [google-common]
+    reverse_dns: [googlebot.com]
+  - name: Googlebot-Video
+    purpose: search
+    operator: Google
+    tokens: [Googlebot-Video, Googlebot]
+    ranges: [google-common]
+    reverse_dns: [googlebot.com]
+  - name: Googlebot-News
+    purpose: search
+    operator: Google
+    tokens: [Googlebot-News, Googlebot]
+    ranges: [google-common]
+    reverse_dns: [googlebot.com]
+  - name: Google-InspectionTool
+    purpose: search
+    operator: Google
+    tokens: [Google-InspectionTool, Googlebot]
+    ranges: [google-common]
+    reverse_dns: [googlebot.com]
+  - { name: GoogleOther, purpose: ai-training, operator: Google, ranges: [google-common], reverse_dns: [googlebot.com] }
+  - name: GoogleOther-Image
+    purpose: ai-training
+    operator: Google
+    tokens: [GoogleOther-Image, GoogleOther]
+    ranges: [google-common]
+    reverse_dns: [googlebot.com]
+  - name: GoogleOther-Video
+    purpose: ai-training
+    operator: Google
+    tokens: [GoogleOther-Video, GoogleOther]
+    ranges: [google-common]
+    reverse_dns: [googlebot.com]
+  - name: Google-CloudVertexBot
+    purpose: ai-search
+    operator: Google
+    aliases: [CloudVertexBot]
+    tokens: [Google-CloudVertexBot, CloudVertexBot, Googlebot]
+    ranges: [google-common]
+    reverse_dns: [googlebot.com]
+  - name: Storebot-Google
+    purpose: ads
+    operator: Google
+    ranges: [google-special]
+    reverse_dns: [googlebot.com, "rate-limited-proxy-*.google.com"]
+  - name: AdsBot-Google
+    purpose: ads
+    operator: Google
+    ranges: [google-special]
+    reverse_dns: [googlebot.com, "rate-limited-proxy-*.google.com"]
+  - name: AdsBot-Google-Mobile
+    purpose: ads
+    operator: Google
+    ranges: [google-special]
+    reverse_dns: [googlebot.com, "rate-limited-proxy-*.google.com"]
+  - name: AdsBot-Google-Mobile-Apps
+    purpose: ads
+    operator: Google
+    ranges: [google-special]
+    reverse_dns: [googlebot.com, "rate-limited-proxy-*.google.com"]
+  - name: Mediapartners-Google
+    purpose: ads
+    operator: Google
+    ranges: [google-special]
+    reverse_dns: [googlebot.com, "rate-limited-proxy-*.google.com"]
+  - name: APIs-Google
+    purpose: service
+    operator: Google
+    ranges: [google-special]
+    reverse_dns: [googlebot.com, "rate-limited-proxy-*.google.com"]
+  - name: Google-Safety
+    purpose: service
+    operator: Google
+    ranges: [google-special]
+    reverse_dns: [googlebot.com, "rate-limited-proxy-*.google.com"]
+  - { name: Google-Agent, purpose: ai-user, operator: Google, ranges: [google-agents] }
+
+  # Google's user-triggered fetchers, which also come from Google Cloud customers' ranges or from phones
+  - name: Google-GeminiNotebook
+    purpose: ai-user
+    operator: Google
+    aliases: [Google-NotebookLM, NotebookLM]
+    ranges: [google-fetchers]
+    other_addresses: true
+  - { name: Gemini-Deep-Research, purpose: ai-user, operator: Google, ranges: [google-fetchers], other_addresses: true }
+  - { name: GoogleAgent-Mariner, purpose: ai-user, operator: Google, ranges: [google-fetchers], other_addresses: true }
+  - name: GoogleAgent-URLContext
+    purpose: ai-user
+    operator: Google
+    ranges: [google-fetchers]
+    other_addresses: true
+  - { name: Google-Firebase, purpose: ai-user, operator: Google, ranges: [google-fetchers], other_addresses: true }
+  - { name: Google-Gemini-CLI, purpose: ai-user, operator: Google, ranges: [google-fetchers], other_addresses: true }
+  - { name: FeedFetcher-Google, purpose: feed, operator: Google, ranges: [google-fetchers], other_addresses: true }
+  - { name: GoogleProducer, purpose: feed, operator: Google, ranges: [google-fetchers], other_addresses: true }
+  - { name: GoogleMessages, purpose: preview, operator: Google, ranges: [google-fetchers], other_addresses: true }
+  - { name: Google-CWS, purpose: service, operator: Google, ranges: [google-fetchers], other_addresses: true }
+  - { name: Google-Pinpoint, purpose: service, operator: Google, ranges: [google-fetchers], other_addresses: true }
+  - { name: Google-Read-Aloud, purpose: service, operator: Google, ranges: [google-fetchers], other_addresses: true }
+  - name: Google-Site-Verification
+    purpose: service
+    operator: Google
+    ranges: [google-fetchers]
+    other_addresses: true
+  - { name: GoogleImageProxy, purpose: service, operator: Google, ranges: [google-fetchers], other_addresses: true }
+
+  # Microsoft
+  - name: bingbot
+    purpose: search
+    operator: Microsoft
+    tokens: [bingbot, msnbot]
+    ranges: [bing]
+    reverse_dns: [search.msn.com]
+  - name: msnbot
+    purpose: search
+    operator: Microsoft
+    aliases: [msnbot-media]
+    tokens: [msnbot, bingbot]
+    ranges: [bing]
+    reverse_dns: [search.msn.com]
+  - name: adidxbot
+    purpose: ads
+    operator: Microsoft
+    ranges: [bing]
+    reverse_dns: [search.msn.com]
+    other_addresses: true
+  - name: BingPreview
+    purpose: preview
+    operator: Microsoft
+    ranges: [bing]
+    reverse_dns: [search.msn.com]
+    other_addresses: true
+  - name: MicrosoftPreview
+    purpose: preview
+    operator: Microsoft
+    ranges: [bing]
+    reverse_dns: [search.msn.com]
+    other_addresses: true
+  - name: BingVideoPreview
+    purpose: preview
+    operator: Microsoft
+    ranges: [bing]
+    reverse_dns: [search.msn.com]
+    other_addresses: true
+  - { name: AzureAI-SearchBot, purpose: ai-search }
+  - { name: SkypeUriPreview, purpose: preview }
+
+  # OpenAI, Anthropic, Perplexity and Mistral
+  - { name: GPTBot, purpose: ai-training, operator: OpenAI, ranges: [openai-gptbot] }
+  - { name: OAI-SearchBot, purpose: ai-search, operator: OpenAI, ranges: [openai-searchbot] }
+  - { name: ChatGPT-User, purpose: ai-user, operator: OpenAI, ranges: [openai-user] }
+  - { name: ChatGPT Agent, purpose: ai-user, operator: OpenAI }
+  - { name: OAI-AdsBot, purpose: ads, operator: OpenAI, ranges: [openai-adsbot] }
+  - { name: ClaudeBot, purpose: ai-training, operator: Anthropic, ranges: [anthropic] }
+  - { name: Claude-SearchBot, purpose: ai-search, operator: Anthropic, ranges: [anthropic] }
+  # Claude Code sends this from its user's own computer.
+  - name: Claude-User
+    purpose: ai-user
+    operator: Anthropic
+    aliases: [Claude-Code]
+    ranges: [anthropic]
+    other_addresses: true
+  - { name: anthropic-ai, purpose: ai-training, operator: Anthropic }
+  - { name: Claude-Web, purpose: ai-user, operator: Anthropic }
+  - { name: PerplexityBot, purpose: ai-search, operator: Perplexity, ranges: [perplexity-bot] }
+  - { name: Perplexity-User, purpose: ai-user, operator: Perplexity, ranges: [perplexity-user] }
+  - { name: MistralAI-User, purpose: ai-user, operator: Mistral, ranges: [mistral-user] }
+  - { name: MistralAI-Index, purpose: ai-search, operator: Mistral, ranges: [mistral-index] }
+  - { name: MistralAI-Training, purpose: ai-training, operator: Mistral }
+
+  # Apple and Amazon
+  - name: Applebot
+    purpose: search
+    operator: Apple
+    tokens: [Applebot, Googlebot]
+    ranges: [apple]
+    reverse_dns: [applebot.apple.com]
+  - { name: iTMS, purpose: feed, operator: Apple, reverse_dns: [applebot.apple.com], other_addresses: true }
+  - { name: Amazonbot, purpose: ai-training, operator: Amazon, ranges: [amazon-bot] }
+  - { name: Amzn-SearchBot, purpose: ai-search, operator: Amazon, ranges: [amazon-searchbot] }
+  - { name: Amzn-User, purpose: ai-user, operator: Amazon, ranges: [amazon-user] }
+  - { name: AmazonAdBot, purpose: ads, operator: Amazon, reverse_dns: [amazonadbot.com], other_addresses: true }
+  - { name: AmazonBuyForMe, purpose: ai-user, operator: Amazon }
+  - { name: NovaAct, purpose: ai-user, operator: Amazon }
+  - { name: amazon-kendra, purpose: ai-search, operator: Amazon }
+  - { name: amazon-QBusiness, purpose: ai-search, operator: Amazon }
+  - { name: bedrockbot, purpose: ai-search, operator: Amazon }
+
+  # Meta, whose geofeed is not known to cover every crawler's address
+  - name: facebookexternalhit
+    purpose: preview
+    operator: Meta
+    aliases: [facebookcatalog, Facebot]
+    ranges: [meta]
+    other_addresses: true
+  - { name: meta-externalagent, purpose: ai-training, operator: Meta, ranges: [meta], other_addresses: true }
+  - { name: FacebookBot, purpose: ai-training, operator: Meta, ranges: [meta], other_addresses: true }
+  - { name: meta-webindexer, purpose: ai-search, operator: Meta, ranges: [meta], other_addresses: true }
+  - { name: meta-externalfetcher, purpose: ai-user, operator: Meta, ranges: [meta], other_addresses: true }
+  - { name: meta-externalads, purpose: ads, operator: Meta, ranges: [meta], other_addresses: true }
+
+  # Yandex
+  - name: YandexBot
+    purpose: search
+    operator: Yandex
+    tokens: [YandexBot, Yandex]
+    reverse_dns: [yandex.ru, yandex.net, yandex.com]
+  - name: YandexImages
+    purpose: search
+    operator: Yandex
+    tokens: [YandexImages, Yandex]
+    reverse_dns: [yandex.ru, yandex.net, yandex.com]
+  - name: YandexVideo
+    purpose: search
+    operator: Yandex
+    tokens: [YandexVideo, Yandex]
+    reverse_dns: [yandex.ru, yandex.net, yandex.com]
+  - name: YandexMedia
+    purpose: search
+    operator: Yandex
+    tokens: [YandexMedia, Yandex]
+    reverse_dns: [yandex.ru, yandex.net, yandex.com]
+  - name: YandexNews
+    purpose: search
+    operator: Yandex
+    tokens: [YandexNews, Yandex]
+    reverse_dns: [yandex.ru, yandex.net, yandex.com]
+  - name: YandexBlogs
+    purpose: search
+    operator: Yandex
+    tokens: [YandexBlogs, Yandex]
+    reverse_dns: [yandex.ru, yandex.net, yandex.com]
+  - name: YandexAdditional
+    purpose: ai-search
+    operator: Yandex
+    aliases: [YandexAdditionalBot]
+    reverse_dns: [yandex.ru, yandex.net, yandex.com]
+  - { name: YandexDirect, purpose: ads, operator: Yandex, reverse_dns: [yandex.ru, yandex.net, yandex.com] }
+  - { name: YandexDirectDyn, purpose: ads, operator: Yandex, reverse_dns: [yandex.ru, yandex.net, yandex.com] }
+  - { name: YandexMarket, purpose: ads, operator: Yandex, reverse_dns: [yandex.ru, yandex.net, yandex.com] }
+  - { name: YandexMobileBot, purpose: service, operator: Yandex, reverse_dns: [yandex.ru, yandex.net, yandex.com] }
+  - { name: YandexMetrika, purpose: service, operator: Yandex, reverse_dns: [yandex.ru, yandex.net, yandex.com] }
+  - { name: YandexFavicons, purpose: service, operator: Yandex, reverse_dns: [yandex.ru, yandex.net, yandex.com] }
+  - name: YandexAccessibilityBot
+    purpose: service
+    operator: Yandex
+    reverse_dns: [yandex.ru, yandex.net, yandex.com]
+  - { name: YandexCalendar, purpose: service, operator: Yandex, reverse_dns: [yandex.ru, yandex.net, yandex.com] }
+  - { name: YandexWebmaster, purpose: service, operator: Yandex, reverse_dns: [yandex.ru, yandex.net, yandex.com] }
+  - name: YandexRenderResourcesBot
+    purpose: service
+    operator: Yandex
+    reverse_dns: [yandex.ru, yandex.net, yandex.com]
+  - { name: YandexScreenshotBot, purpose: service, operator: Yandex, reverse_dns: [yandex.ru, yandex.net, yandex.com] }
+  - name: YandexMobileScreenShotBot
+    purpose: service
+    operator: Yandex
+    reverse_dns: [yandex.ru, yandex.net, yandex.com]
+  - { name: YandexComBot, purpose: service, operator: Yandex, reverse_dns: [yandex.ru, yandex.net, yandex.com] }
+
+  # Baidu, whose reverse names are reported not always to resolve back
+  - { name: Baiduspider, purpose: search, operator: Baidu, reverse_dns: [baidu.com, baidu.jp], other_addresses: true }
+  - name: Baiduspider-image
+    purpose: search
+    operator: Baidu
+    tokens: [Baiduspider-image, Baiduspider]
+    reverse_dns: [baidu.com, baidu.jp]
+    other_addresses: true
+  - name: Baiduspider-video
+    purpose: search
+    operator: Baidu
+    tokens: [Baiduspider-video, Baiduspider]
+    reverse_dns: [baidu.com, baidu.jp]
+    other_addresses: true
+  - name: Baiduspider-news
+    purpose: search
+    operator: Baidu
+    tokens: [Baiduspider-news, Baiduspider]
+    reverse_dns: [baidu.com, baidu.jp]
+    other_addresses: true
+  - name: Baiduspider-render
+    purpose: search
+    operator: Baidu
+    tokens: [Baiduspider-render, Baiduspider]
+    reverse_dns: [baidu.com, baidu.jp]
+    other_addresses: true
+  - { name: Baiduspider-cpro, purpose: ads, operator: Baidu, reverse_dns: [baidu.com, baidu.jp], other_addresses: true }
+  - { name: Baiduspider-ads, purpose: ads, operator: Baidu, reverse_dns: [baidu.com, baidu.jp], other_addresses: true }
+
+  # Other search engines
+  - { name: DuckDuckBot, purpose: search, operator: DuckDuckGo, aliases: [DuckDuckBot-Https], ranges: [duckduckbot] }
+  - { name: DuckAssistBot, purpose: ai-search, operator: DuckDuckGo, ranges: [duckassistbot] }
+  - { name: DuckDuckGo-Favicons-Bot, purpose: service, operator: DuckDuckGo }
+  - name: PetalBot
+    purpose: search
+    operator: Huawei
+    aliases: [AspiegelBot]
+    reverse_dns: [petalsearch.com, aspiegel.com]
+  - { name: SeznamBot, purpose: search, operator: Seznam, ranges: [seznam], reverse_dns: ["fulltextrobot-*.seznam.cz"] }
+  - name: Qwantbot
+    purpose: search
+    operator: Qwant
+    aliases: [Qwantify, Qwantbot-news]
+    ranges: [qwant]
+    reverse_dns: [qwant.com]
+  - { name: MojeekBot, purpose: search, operator: Mojeek, ranges: [mojeek], reverse_dns: [mojeek.com] }
+  - { name: Kagibot, purpose: search, operator: Kagi, tokens: [Kagibot, Googlebot], reverse_dns: [kagibot.org] }
+  - { name: Yeti, purpose: search, operator: Naver, aliases: [NaverBot], ranges: [naver], reverse_dns: [naver.com] }
+  - { name: Slurp, purpose: search, operator: Yahoo, aliases: ["Yahoo! Slurp"] }
+  - name: Sogou web spider
+    purpose: search
+    operator: Sogou
+    aliases: [Sogou inst spider, Sogou Pic Spider, Sogou News Spider]
+    tokens: [Sogou web spider, Sogou]
+  - { name: 360Spider, purpose: search, operator: Qihoo 360, aliases: [HaosouSpider] }
+  - { name: YisouSpider, purpose: search, operator: Shenma }
+  - { name: coccocbot, purpose: search, operator: Coc Coc, aliases: [coccocbot-web, coccocbot-image] }
+  - { name: Daumoa, purpose: search, operator: Kakao }
+  - { name: Mail.RU_Bot, purpose: search, operator: VK }
+  - { name: Exabot, purpose: search, operator: Exalead }
+  - { name: yacybot, purpose: search }
+  - { name: search.marginalia.nu, purpose: search, operator: Marginalia }
+  - { name: Linespider, purpose: search, operator: LINE }
+
+  # AI training and data sets
+  - name: CCBot
+    purpose: ai-training
+    operator: Common Crawl
+    ranges: [commoncrawl]
+    reverse_dns: [crawl.commoncrawl.org]
+  - { name: Bytespider, purpose: ai-training, operator: ByteDance }
+  - { name: TikTokSpider, purpose: ai-training, operator: ByteDance }
+  - { name: imageSpider, purpose: ai-training, operator: ByteDance }
+  - { name: AI2Bot, purpose: ai-training, operator: Ai2 }
+  - { name: Ai2Bot-Dolma, purpose: ai-training, operator: Ai2 }
+  - { name: AgentTimes, purpose: ai-training }
+  - { name: aiHitBot, purpose: ai-training }
+  - { name: ApifyBot, purpose: ai-training, operator: Apify }
+  - { name: ApifyWebsiteContentCrawler, purpose: ai-training, operator: Apify }
+  - { name: Brightbot, purpose: ai-training, operator: Bright Data }
+  - { name: ChatGLM-Spider, purpose: ai-training }
+  - { name: cohere-training-data-crawler, purpose: ai-training, operator: Cohere }
+  - { name: Cotoyogi, purpose: ai-training }
+  - { name: CragCrawler, purpose: ai-training }
+  - { name: Crawl4AI, purpose: ai-training }
+  - { name: Crawlspace, purpose: ai-training }
+  - { name: Datenbank Crawler, purpose: ai-training }
+  - { name: DeepSeekBot, purpose: ai-training, operator: DeepSeek }
+  - { name: Diffbot, purpose: ai-training }
+  - { name: Echobot Bot, purpose: ai-training }
+  - { name: Factset_spyderbot, purpose: ai-training, operator: FactSet }
+  - { name: FirecrawlAgent, purpose: ai-training, operator: Firecrawl }
+  - { name: FriendlyCrawler, purpose: ai-training }
+  - { name: ICC-Crawler, purpose: ai-training, operator: NICT }
+  - { name: ImagesiftBot, purpose: ai-training }
+  - { name: img2dataset, purpose: ai-training }
+  - { name: ISSCyberRiskCrawler, purpose: ai-training }
+  - { name: Kangaroo Bot, purpose: ai-training }
+  - { name: KunatoCrawler, purpose: ai-training }
+  - { name: laion-huggingface-processor, purpose: ai-training, operator: LAION }
+  - { name: LAIONDownloader, purpose: ai-training, operator: LAION }
+  - { name: LCC, purpose: ai-training, operator: Leipzig University }
+  - { name: Lightpanda, purpose: ai-training }
+  - { name: Linguee Bot, purpose: ai-training }
+  - { name: MyCentralAIScraperBot, purpose: ai-training }
+  - { name: NagetBot, purpose: ai-training }
+  - { name: netEstate Imprint Crawler, purpose: ai-training }
+  - { name: newsai, purpose: ai-training }
+  - { name: omgili, purpose: ai-training, operator: Webz.io, aliases: [omgilibot] }
+  - { name: Webzio-Extended, purpose: ai-training, operator: Webz.io }
+  - { name: PanguBot, purpose: ai-training, operator: Huawei }
+  - { name: Panscient, purpose: ai-training, aliases: [panscient.com] }
+  - { name: Poseidon Research Crawler, purpose: ai-training }
+  - { name: QuillBot, purpose: ai-training, aliases: [quillbot.com] }
+  - { name: Reflectionbot, purpose: ai-training }
+  - { name: SBIntuitionsBot, purpose: ai-training, operator: SB Intuitions }
+  - { name: Scrapy, purpose: ai-training }
+  - { name: Sidetrade indexer bot, purpose: ai-training }
+  - { name: TerraCotta, purpose: ai-training, operator: Ceramic, aliases: [Terra Cotta] }
+  - { name: Thinkbot, purpose: ai-training }
+  - { name: Timpibot, purpose: ai-training, operator: Timpi }
+  - { name: VelenPublicWebCrawler, purpose: ai-training }
+  - { name: WARDBot, purpose: ai-training }
+  - { name: wpbot, purpose: ai-training }
+  - { name: YaK, purpose: ai-training }
+
+  # AI search
+  - { name: YouBot, purpose: ai-search, operator: You.com, reverse_dns: [search.you.com], other_addresses: true }
+  - { name: AddSearchBot, purpose: ai-search }
+  - { name: AIWebIndex, purpose: ai-search }
+  - { name: Andibot, purpose: ai-search }
+  - { name: Anomura, purpose: ai-search }
+  - { name: Aranet-SearchBot, purpose: ai-search }
+  - { name: atlassian-bot, purpose: ai-search, operator: Atlassian }
+  - { name: Bravebot, purpose: ai-search, operator: Brave }
+  - { name: Channel3Bot, purpose: ai-search }
+  - { name: Cloudflare-AutoRAG, purpose: ai-search, operator: Cloudflare }
+  - { name: ExaSearchBot, purpose: ai-search, operator: Exa }
+  - { name: HenkBot, purpose: ai-search }
+  - { name: iAskBot, purpose: ai-search, operator: iAsk }
+  - { name: iaskspider, purpose: ai-search, operator: iAsk }
+  - { name: KlaviyoAIBot, purpose: ai-search, operator: Klaviyo }
+  - { name: LinkupBot, purpose: ai-search }
+  - { name: PhindBot, purpose: ai-search }
+  - { name: QualifiedBot, purpose: ai-search }
+  - { name: Querit-SearchBot, purpose: ai-search, aliases: [QueritBot] }
+  - { name: ShapBot, purpose: ai-search }
+  - { name: TavilyBot, purpose: ai-search }
+  - { name: ZanistaBot, purpose: ai-search }
+
+  # AI agents that fetch at a user's request
+  - { name: AI2Bot-DeepResearchEval, purpose: ai-user, operator: Ai2 }
+  - { name: bigsur.ai, purpose: ai-user }
+  - { name: BuddyBot, purpose: ai-user }
+  - { name: cohere-ai, purpose: ai-user, operator: Cohere }
+  - { name: Devin, purpose: ai-user, operator: Cognition }
+  - { name: GeistHaus-PageFetcher, purpose: ai-user }
+  - { name: kagi-fetcher, purpose: ai-user, operator: Kagi }
+  - { name: Kimi-User, purpose: ai-user, operator: Moonshot AI }
+  - { name: LinerBot, purpose: ai-user }
+  - { name: Manus-User, purpose: ai-user }
+  - { name: Mozilla-Tabstack, purpose: ai-user, operator: Mozilla }
+  - { name: Poggio-Citations, purpose: ai-user }
+  - { name: Shap-User, purpose: ai-user }
+  - { name: TongyiBot, purpose: ai-user, operator: Alibaba }
+  - { name: TwinAgent, purpose: ai-user }
+  - { name: UseAI, purpose: ai-user }
+  - { name: WRTNBot, purpose: ai-user }
+  - { name: YiyanBot, purpose: ai-user, operator: Baidu }
+
+  # SEO and marketing
+  - { name: AhrefsBot, purpose: seo, operator: Ahrefs, ranges: [ahrefs], reverse_dns: [ahrefs.com, ahrefs.net] }
+  - { name: AhrefsSiteAudit, purpose: seo, operator: Ahrefs, ranges: [ahrefs], reverse_dns: [ahrefs.com, ahrefs.net] }
+  - { name: SemrushBot, purpose: seo, operator: Semrush, reverse_dns: [bot.semrush.com], other_addresses: true }
+  - { name: SemrushBot-BA, purpose: seo, operator: Semrush, reverse_dns: [bot.semrush.com], other_addresses: true }
+  - { name: SemrushBot-SI, purpose: seo, operator: Semrush, reverse_dns: [bot.semrush.com], other_addresses: true }
+  - { name: SemrushBot-FT, purpose: seo, operator: Semrush, reverse_dns: [bot.semrush.com], other_addresses: true }
+  - { name: SemrushBot-ESI, purpose: seo, operator: Semrush, reverse_dns: [bot.semrush.com], other_addresses: true }
+  - { name: SiteAuditBot, purpose: seo, operator: Semrush, reverse_dns: [bot.semrush.com], other_addresses: true }
+  - name: SemrushBot-SWA
+    purpose: ai-training
+    operator: Semrush
+    reverse_dns: [bot.semrush.com]
+    other_addresses: true
+  - name: SemrushBot-OCOB
+    purpose: ai-training
+    operator: Semrush
+    reverse_dns: [bot.semrush.com]
+    other_addresses: true
+  - { name: MJ12bot, purpose: seo, operator: Majestic }
+  - { name: DotBot, purpose: seo, operator: Moz }
+  - { name: rogerbot, purpose: seo, operator: Moz }
+  - { name: BLEXBot, purpose: seo }
+  - { name: DataForSeoBot, purpose: seo }
+  - { name: Barkrowler, purpose: seo, operator: Babbar }
+  - { name: serpstatbot, purpose: seo }
+  - { name: SEOkicks, purpose: seo }
+  - { name: SeobilityBot, purpose: seo }
+  - { name: SISTRIX Crawler, purpose: seo, aliases: [sistrix] }
+  - { name: Screaming Frog SEO Spider, purpose: seo }
+  - { name: MegaIndex.ru, purpose: seo, aliases: [MegaIndex] }
+  - { name: linkdexbot, purpose: seo }
+  - { name: spbot, purpose: seo }
+  - { name: ZoominfoBot, purpose: seo }
+  - { name: AwarioBot, purpose: seo, operator: Awario, aliases: [AwarioSmartBot, Awario] }
+  - { name: EchoboxBot, purpose: seo }
+  - { name: magpie-crawler, purpose: seo, operator: Brandwatch }
+
+  # Archives
+  - name: archive.org_bot
+    purpose: archive
+    operator: Internet Archive
+    reverse_dns: [archive.org]
+    other_addresses: true
+  - { name: ia_archiver, purpose: archive }
+  - { name: special_archiver, purpose: archive, operator: Internet Archive, aliases: [Archive-It] }
+  - { name: heritrix, purpose: archive }
+  - { name: ArchiveBot, purpose: archive, operator: Archive Team }
+  - { name: Arquivo-web-crawler, purpose: archive, operator: Arquivo.pt }
+  - { name: bnf.fr_bot, purpose: archive, operator: BnF }
+  - { name: Nutch, purpose: archive }
+  - { name: TurnitinBot, purpose: archive, operator: Turnitin, aliases: [Turnitin] }
+
+  # Advertising
+  - { name: CriteoBot, purpose: ads, operator: Criteo }
+  - { name: AdsTxtCrawler, purpose: ads }
+  - { name: GrapeshotCrawler, purpose: ads }
+  - { name: proximic, purpose: ads, operator: Comscore }
+  - { name: ias_crawler, purpose: ads, operator: IAS }
+  - { name: TTD-Content, purpose: ads, operator: The Trade Desk }
+  - { name: Taboolabot, purpose: ads, operator: Taboola }
+  - { name: moatbot, purpose: ads }
+
+  # Link previews
+  - { name: Twitterbot, purpose: preview, operator: X, reverse_dns: [twttr.com], other_addresses: true }
+  - { name: LinkedInBot, purpose: preview, operator: LinkedIn, reverse_dns: [fwd.linkedin.com], other_addresses: true }
+  - { name: Discordbot, purpose: preview, operator: Discord, ranges: [discord] }
+  - { name: TelegramBot, purpose: preview, operator: Telegram, ranges: [telegram], other_addresses: true }
+  - { name: Pinterestbot, purpose: preview, operator: Pinterest, reverse_dns: [pinterest.com, pinterestcrawler.com] }
+  - { name: Slackbot, purpose: preview, operator: Slack, aliases: [Slackbot-LinkExpanding, Slack-ImgProxy] }
+  - { name: WhatsApp, purpose: preview }
+  - { name: redditbot, purpose: preview, operator: Reddit }
+  - { name: Embedly, purpose: preview }
+  - { name: Iframely, purpose: preview }
+  - { name: Bluesky Cardyb, purpose: preview, aliases: [Cardyb] }
+  - { name: Mastodon, purpose: preview }
+  - { name: Pleroma, purpose: preview }
+  - { name: Akkoma, purpose: preview }
+  - { name: Misskey, purpose: preview, aliases: [SummalyBot] }
+  - { name: Lemmy, purpose: preview }
+  - { name: Friendica, purpose: preview }
+  - { name: GoToSocial, purpose: preview }
+  - { name: Synapse, purpose: preview }
+  - { name: Mattermost-Bot, purpose: preview }
+  - { name: Zoombot, purpose: preview }
+  - { name: GroupMeBot, purpose: preview }
+  - { name: DingTalkBot-LinkService, purpose: preview }
+  - { name: kakaotalk-scrap, purpose: preview }
+  - { name: vkShare, purpose: preview }
+  - { name: OdklBot, purpose: preview }
+  - { name: Xing Bot, purpose: preview }
+  - { name: bitlybot, purpose: preview }
+  - { name: BufferBot, purpose: preview }
+  - { name: EvernoteRichLinkBot, purpose: preview }
+  - { name: Mediumbot-MetaTagFetcher, purpose: preview }
+  - { name: FlipboardProxy, purpose: preview }
+  - { name: Quora-Bot, purpose: preview }
+  - { name: Discourse Forum Onebox, purpose: preview }
+  - { name: NotionEmbedder, purpose: preview }
+  - { name: SnapchatAds, purpose: preview }
+  - { name: TumblrBot, purpose: preview }
+
+  # Monitors
+  - { name: UptimeRobot, purpose: monitor, operator: UptimeRobot, ranges: [uptimerobot] }
+  - name: Pingdom
+    purpose: monitor
+    operator: SolarWinds
+    aliases: [Pingdom.com_bot_version_1.4, PingdomTMS, PingdomPageSpeed, pingbot]
+  - { name: StatusCake, purpose: monitor }
+  - { name: Better Uptime Bot, purpose: monitor, operator: Better Stack, aliases: [BetterUptimeBot, Better Stack] }
+  - { name: DatadogSynthetics, purpose: monitor, operator: Datadog, aliases: [Datadog] }
+  - { name: NewRelicbot, purpose: monitor, operator: New Relic, aliases: [NewRelicPinger, NewRelicSynthetics] }
+  - { name: Site24x7, purpose: monitor }
+  - { name: Uptime-Kuma, purpose: monitor }
+  - { name: Checkly, purpose: monitor }
+  - { name: HetrixTools, purpose: monitor }
+  - { name: FreshpingBot, purpose: monitor }
+  - { name: SentryUptimeBot, purpose: monitor }
+  - { name: AppSignalBot, purpose: monitor }
+  - { name: HoneybadgerBot, purpose: monitor }
+  - { name: PRTGCloudBot, purpose: monitor }
+  - { name: NIXStatsbot, purpose: monitor }
+  - { name: WormlyBot, purpose: monitor }
+  - { name: OnlineOrNot.com_bot_1.0, purpose: monitor }
+  - { name: EyeMonIT_bot_version_0.1, purpose: monitor }
+  - { name: IsDownBot, purpose: monitor }
+  - { name: OhDear, purpose: monitor }
+  - { name: updown.io daemon, purpose: monitor }
+  - { name: jetmon, purpose: monitor }
+  - { name: Blackbox Exporter, purpose: monitor }
+  - { name: GoogleStackdriverMonitoring-UptimeChecks, purpose: monitor }
+  - { name: Amazon-Route53-Health-Check-Service, purpose: monitor }
+  - { name: Cloudflare-Healthchecks, purpose: monitor }
+  - { name: Chrome-Lighthouse, purpose: monitor }
+  - { name: GTmetrix, purpose: monitor }
+  - { name: Baidu-YunGuanCe-Bot, purpose: monitor, aliases: [Baidu-YunGuanCe-PerfBot, Baidu-YunGuanCe-SLABot] }
+
+  # Feed readers
+  - { name: Feedly, purpose: feed, aliases: [FeedlyBot] }
+  - { name: Feedbin, purpose: feed }
+  - { name: Inoreader, purpose: feed, aliases: [inoreader.com] }
+  - { name: NewsBlur, purpose: feed }
+  - { name: Miniflux, purpose: feed }
+  - { name: FreshRSS, purpose: feed }
+  - { name: Tiny Tiny RSS, purpose: feed }
+  - { name: NetNewsWire, purpose: feed }
+  - { name: Netvibes, purpose: feed }
+  - { name: Superfeedr, purpose: feed }
+  - { name: Feedspot, purpose: feed, aliases: [Feedspotbot] }
+  - { name: theoldreader.com, purpose: feed }
+  - { name: BazQux, purpose: feed }
+  - { name: Blogtrottr, purpose: feed }
+  - { name: Overcast, purpose: feed }
+  - { name: PocketCasts, purpose: feed }
+
+  # Other services
+  - { name: Dependabot, purpose: service, aliases: [dependabot-core] }
+  - { name: Renovate, purpose: service, aliases: [RenovateBot] }
+  - { name: Snykbot, purpose: service }
+  - { name: GitHub-Hookshot, purpose: service }
+  - { name: github-camo, purpose: service }
+  - { name: Certbot, purpose: service, aliases: [CertbotACMEClient] }
+  - { name: Stripebot, purpose: service, operator: Stripe }
+  - { name: Cookiebot, purpose: service }
+  - { name: Hubot, purpose: service }
+  - { name: Cloudflare-Custom-Error-Page-Crawler, purpose: service }
+  - { name: qcbot, purpose: service, operator: QUIC.cloud }
+  - { name: Drupalbot, purpose: service }
+
+# Real robots.txt files name these, yet they bind no one unless the config's `crawlers:` lists them.
+never_bound: [
+  # Browsers and their engines
+  Mozilla, MSIE, Internet Explorer, Microsoft Internet Explorer, AppleWebKit, KHTML, Chrome, Chromium, Safari,
+  Mobile Safari, Mobile, Version, Firefox, Edg, Edge, Opera, Opera Mini, OPR, Brave, Vivaldi, Netscape, Konqueror,
+  SeaMonkey, Lynx, Links, ELinks, w3m, Dillo, NetSurf, UCWEB, UCBrowser, Electron, DuckDuckGo,
+  # Systems
+  Windows, Windows NT, Win32, Win64, x64, Macintosh, Mac OS X, iPhone, iPad, iOS, Linux, X11, Ubuntu, Debian, Unix,
+  Darwin, CFNetwork, Dalvik, U,
+  # Apps that people use
+  Code, VSCode, Cursor, Trae, Windsurf, opencode, Thunderbird, Outlook, Microsoft Office, Pinterest, Instagram,
+  Facebook, Twitter, LinkedIn, Snapchat, Slack, Discord, Telegram, Google, Yandex, Baidu, Naver, Daum, Sogou, ChatGPT,
+  Claude, Perplexity, OpenAI, iTunes, VLC,
+  # Version control, command lines and general HTTP libraries
+  git, git-lfs, JGit, libgit2, go-git, mercurial, SVN, curl, libcurl, PycURL, HTTPie, PostmanRuntime, Java,
+  Java-http-client, Apache-HttpClient, Jakarta Commons-HttpClient, HttpClient, okhttp, Go-http-client,
+  Go http package, Go, go-resty, fasthttp, Python, Python-urllib, python-urllib3, urllib, python-requests,
+  python-httpx, Python-httplib2, aiohttp, libwww, libwww-perl, libwww-FM, lwp, lwp-trivial, lwp-request, Perl, PHP,
+  GuzzleHttp, Ruby, Faraday, http.rb, rest-client, Typhoeus, node, node-fetch, undici, axios, got, Deno, Bun, Dart,
+  reqwest, hyper, ureq, RestSharp, WinHTTP, WinHttp.WinHttpRequest.5, PowerShell, WindowsPowerShell,
+  # Statements about the use of content, which no crawler sends
+  Google-Extended, Applebot-Extended,
+]
+
+# A header that holds one of these comes from a person's device, whatever else it names.
+personal_devices:
+  - Facebot Twitterbot # link previews in iMessage and Google Messages

@@ -1,0 +1,160 @@
+//! Decides which agent, if any, a header's products amount to.
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+use super::catalogue::Known;
+use super::products::{Product, Products, Traits, with_lowercase};
+use super::{Agent, Catalogue};
+
+const BOT_ENDINGS: [&[u8]; 3] = [b"bot", b"crawler", b"spider"];
+/// A make of phone, and surnames that firms put in their staff's browsers.
+const NOT_BOTS: [&[u8]; 4] = [b"cubot", b"abbot", b"cabot", b"talbot"];
+
+/// Words of software that fetches for someone: feeds, monitoring, checks, previews and hooks.
+/// The first is a decoy that outmatches `feed` in crawlers' contact addresses.
+const ERRAND_WORDS: &[&str] = &[
+    "feedback",
+    "feed",
+    "rss",
+    "podcast",
+    "reader",
+    "subscriber",
+    "monitor",
+    "uptime",
+    "downtime",
+    "status",
+    "synthetic",
+    "pinger",
+    "pingbot",
+    "health",
+    "check",
+    "validat",
+    "preview",
+    "unfurl",
+    "embed",
+    "hook",
+];
+
+#[derive(Clone, Copy, Debug)]
+pub enum Claim<'a> {
+    Listed(&'a Agent),
+    /// Not in the catalogue, so what it is depends on the names in a site's robots.txt.
+    Unlisted(Unlisted<'a>),
+    /// A browser, or an app within one.
+    Person,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Unlisted<'a> {
+    catalogue: &'a Catalogue,
+    header: &'a [u8],
+    traits: Traits,
+    /// It calls itself a bot, crawler or spider, and speaks of no errand.
+    pub is_bot: bool,
+}
+
+impl Catalogue {
+    pub fn claim<'a>(&'a self, header: &'a [u8]) -> Claim<'a> {
+        let mut products = Products::new(header);
+        let mut listed = None;
+        let (mut declares, mut bot_word, mut explicit_bot_word) = (false, false, false);
+        for product in products.by_ref().filter(|product| !product.is_device_model()) {
+            match self.recognise(product.name) {
+                Some(Known::PersonalDevice) => return Claim::Person,
+                Some(Known::Agent(id)) => listed = listed.or(Some((&self.agents()[id.0], product.offset))),
+                _ if has_bot_word(product.name) => {
+                    bot_word = true;
+                    explicit_bot_word |= product.declared || product.versioned;
+                }
+                _ => declares |= product.declared,
+            }
+        }
+        // Feed readers append `Googlebot` to be let in, which does not make them fakes of it.
+        if let Some((agent, offset)) = listed
+            && (agent.purpose.is_service() || !leads_with_errand(&header[..offset]))
+        {
+            return Claim::Listed(agent);
+        }
+        let traits = products.traits;
+        // Apps repeat a phone's make and model anywhere, so a bare word there proves nothing.
+        let bot_word = bot_word && (!traits.device || traits.contact || explicit_bot_word);
+        if traits.browser && !(bot_word || declares || traits.contact) {
+            return Claim::Person;
+        }
+        let is_bot = bot_word && !speaks_of_errand(header);
+        Claim::Unlisted(Unlisted { catalogue: self, header, traits, is_bot })
+    }
+
+    /// The longest known product with which `name` starts, else one of its later words that is
+    /// unmistakably a bot's.
+    fn recognise(&self, name: &[u8]) -> Option<Known> {
+        let is_claim = |known: &Known| *known != Known::NeverBound;
+        if self.may_open_product(name) {
+            let mut ends = std::iter::once(name.len()).chain(memchr::memrchr_iter(b' ', name));
+            if let Some(known) = ends.find_map(|end| self.product(&name[..end]).filter(is_claim)) {
+                return Some(known);
+            }
+        }
+        let later_words = name.split(|&byte| byte == b' ').skip(1);
+        later_words.filter(|word| has_bot_word(word)).find_map(|word| self.product(word).filter(is_claim))
+    }
+}
+
+impl Unlisted<'_> {
+    /// Offers `look_up` each product, in lower case, that a robots.txt may bind by naming it.
+    pub fn find_name<T>(&self, mut look_up: impl FnMut(&[u8]) -> Option<T>) -> Option<T> {
+        let Traits { browser, device, contact } = self.traits;
+        let stands_for_itself = |product: &Product| {
+            let is_bot = has_bot_word(product.name) && (product.versioned || !device);
+            let is_app = (browser || device) && !(product.declared || contact || is_bot);
+            !is_app && !product.is_device_model() && !product.name.starts_with(b"__usage_")
+        };
+        Products::new(self.header)
+            .filter(stands_for_itself)
+            .filter(|product| self.catalogue.product(product.name).is_none())
+            .find_map(|product| with_lowercase(product.name, &mut look_up))
+    }
+}
+
+impl Claim<'_> {
+    /// Whether any robots.txt could bind it.
+    pub fn can_be_bound(&self) -> bool {
+        match self {
+            Self::Listed(_) => true,
+            Self::Unlisted(unlisted) => unlisted.is_bot || unlisted.find_name(|_| Some(())).is_some(),
+            Self::Person => false,
+        }
+    }
+}
+
+impl Product<'_> {
+    fn is_device_model(&self) -> bool {
+        self.beside_device && !self.declared && !self.versioned
+    }
+}
+
+fn has_bot_word(name: &[u8]) -> bool {
+    name.split(|byte| matches!(byte, b' ' | b'-' | b'_')).any(|word| {
+        let ends_with = |ending: &&[u8]| {
+            word.len().checked_sub(ending.len()).is_some_and(|at| word[at..].eq_ignore_ascii_case(ending))
+        };
+        matches!(word.last(), Some(b't' | b'T' | b'r' | b'R'))
+            && BOT_ENDINGS.iter().any(ends_with)
+            && !NOT_BOTS.iter().any(|other| word.eq_ignore_ascii_case(other))
+    })
+}
+
+fn leads_with_errand(start: &[u8]) -> bool {
+    !start.is_empty() && !start.starts_with(b"Mozilla/") && speaks_of_errand(start)
+}
+
+fn speaks_of_errand(text: &[u8]) -> bool {
+    static WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let mut builder = AhoCorasick::builder();
+        builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostFirst);
+        builder.build(ERRAND_WORDS).expect("a few short words")
+    });
+    WORDS.find_iter(text).any(|word| word.pattern().as_usize() > 0)
+}

@@ -1,0 +1,128 @@
+//! `robotgate demo`: the real proxy, before a sample site, all on loopback.
+
+use std::io::{IsTerminal, Write};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use http::StatusCode;
+use pingora::protocols::http::ServerSession;
+use pingora::protocols::l4::stream::Stream;
+use tokio::net::{TcpListener, TcpStream};
+
+use super::Status;
+use crate::config::{Address, Flags, Input};
+use crate::proxy::Reply;
+use crate::server::Server;
+
+const CONFIG: &str = include_str!("../../config/demo/robotgate.yaml");
+const ROBOTS: &str = include_str!("../../config/demo/robots.txt");
+const CONFIGURED_ORIGIN: &str = "127.0.0.1:3000";
+
+const FIREFOX: &str = "Mozilla/5.0 (X11; Linux x86_64; rv:146.0) Gecko/20100101 Firefox/146.0";
+const GOOGLEBOT: &str = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)";
+const GPTBOT: &str = "Mozilla/5.0 (compatible; GPTBot/1.4; +https://openai.com/gptbot)";
+const AHREFS: &str = "Mozilla/5.0 (compatible; AhrefsBot/7.0; +http://ahrefs.com/robot/)";
+
+/// Who it is, its User-Agent, its address and the path.
+const VISITS: [[&str; 4]; 11] = [
+    ["A person", FIREFOX, "203.0.113.5", "/private/notes"],
+    ["git", "git/2.45.0", "203.0.113.5", "/private/repo.git/info/refs"],
+    ["Googlebot", GOOGLEBOT, "192.0.2.10", "/article"],
+    ["Googlebot", GOOGLEBOT, "192.0.2.10", "/private/notes"],
+    ["A fake Googlebot", GOOGLEBOT, "203.0.113.9", "/article"],
+    ["A fake Googlebot", GOOGLEBOT, "203.0.113.9", "/x/../%70rivate/notes"],
+    ["GPTBot", GPTBOT, "198.51.100.7", "/robots.txt"],
+    ["GPTBot", GPTBOT, "198.51.100.7", "/article"],
+    ["AhrefsBot", AHREFS, "203.0.113.20", "/page/1"],
+    ["AhrefsBot", AHREFS, "203.0.113.21", "/page/2"],
+    ["AhrefsBot", AHREFS, "203.0.113.22", "/page/3"],
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where the proxy listens [default: a free loopback port]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<SocketAddr>,
+    /// Where metrics are served [default: a free loopback port]
+    #[arg(long, value_name = "ADDRESS")]
+    admin: Option<SocketAddr>,
+    /// How long to keep serving afterwards [default: 10m on a terminal, else 0s]
+    #[arg(long, value_name = "DURATION")]
+    stay: Option<humantime::Duration>,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Status> {
+    let any_port = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
+    let origin = TcpListener::bind(any_port).await?;
+    let folder = tempfile::tempdir()?;
+    let file = folder.path().join("robotgate.yaml");
+    std::fs::write(&file, CONFIG.replace(CONFIGURED_ORIGIN, &origin.local_addr()?.to_string()))?;
+    tokio::spawn(async move {
+        while let Ok((socket, _)) = origin.accept().await {
+            tokio::spawn(sample_site(socket));
+        }
+    });
+    let listen = vec![Address::Tcp(args.listen.unwrap_or(any_port))];
+    let flags = Flags { listen, admin: args.admin.or(Some(any_port)), ..Flags::default() };
+    let server = Server::start(Input { file: Some(file), flags }).await?;
+    let (proxy, admin) = (server.listeners[0].address.to_string(), server.admin_address);
+
+    let mut report =
+        format!("\nThe sample site's robots.txt:\n\n{}\n\nReal requests through robotgate:\n\n", indented(ROBOTS));
+    for [who, user_agent, address, path] in VISITS {
+        let (status, text) = visit(&proxy, user_agent, address, path).await?;
+        report += &format!("  {status}  {who} at {address} gets {path}\n       {text}\n");
+    }
+    let on_terminal = if std::io::stdout().is_terminal() { Duration::from_secs(600) } else { Duration::ZERO };
+    let stay = args.stay.map_or(on_terminal, Into::into);
+    let advice = match stay.is_zero() {
+        true => "Run `robotgate demo --stay 10m` to keep it serving, and try lines like these:".into(),
+        false => format!("It serves for {}, or until Ctrl-C. Try:", humantime::format_duration(stay)),
+    };
+    crate::telemetry::flush_logs();
+    writeln!(
+        std::io::stdout(),
+        "{report}\n{advice}\n\n  \
+         curl -i http://{proxy}/private/notes\n  \
+         curl -i -A GPTBot http://{proxy}/article\n  \
+         curl -i -A Googlebot -H 'X-Forwarded-For: 192.0.2.10' http://{proxy}/article\n  \
+         curl -s http://{admin}/metrics | grep robotgate_requests_total\n"
+    )?;
+    tokio::time::timeout(stay, server.run()).await.unwrap_or(Ok(()))?;
+    Ok(Status::Fine)
+}
+
+async fn sample_site(socket: TcpStream) -> pingora::Result<()> {
+    let mut session = ServerSession::new_http1(Box::new(Stream::from(socket)));
+    if !session.read_request().await? {
+        return Ok(());
+    }
+    let told = |name| String::from_utf8_lossy(session.get_header_bytes(name));
+    let page = match (session.req_header().uri.path(), told("x-robotgate-agent")) {
+        ("/robots.txt", _) => ROBOTS.into(),
+        (_, agent) if agent.is_empty() => "The site's page.\n".into(),
+        (_, agent) => format!("The site's page. The origin was told: {agent}, {}.\n", told("x-robotgate-identity")),
+    };
+    session.set_keepalive(None);
+    Reply::text(StatusCode::OK, page).send(&mut session).await
+}
+
+/// The status and the first line of the body. An HTTP library would tidy the path before sending it.
+async fn visit(proxy: &str, user_agent: &str, address: &str, path: &str) -> anyhow::Result<(String, String)> {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    let mut socket = TcpStream::connect(proxy).await?;
+    let request = format!(
+        "GET {path} HTTP/1.0\r\nHost: {proxy}\r\nUser-Agent: {user_agent}\r\nX-Forwarded-For: {address}\r\n\r\n"
+    );
+    socket.write_all(request.as_bytes()).await?;
+    let mut response = String::new();
+    socket.read_to_string(&mut response).await?;
+    let status = response.split(' ').nth(1).unwrap_or_default();
+    Ok((status.into(), response.lines().skip_while(|line| !line.is_empty()).nth(1).unwrap_or_default().into()))
+}
+
+/// With line numbers, since refusals cite them.
+fn indented(text: &str) -> String {
+    Vec::from_iter(text.lines().zip(1..).map(|(line, number)| format!("  {number:>3}  {line}").trim_end().to_owned()))
+        .join("\n")
+}

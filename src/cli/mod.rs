@@ -1,0 +1,81 @@
+//! The command line: a file for each command.
+
+mod check;
+mod demo;
+mod explainer;
+mod serve;
+mod validate;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// A reverse proxy that makes a site's own robots.txt binding.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 fine, 1 findings or a refused request, 2 could not run.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the proxy
+    Serve(serve::Args),
+    /// Run the proxy before a built-in sample site, and show what it does
+    Demo(demo::Args),
+    /// Check a config and the files that it names
+    Validate(validate::Args),
+    /// Explain what the proxy would do with a request
+    Check(check::Args),
+}
+
+/// How a command that could run came out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    Fine,
+    /// Findings, or a refused request.
+    Flagged,
+}
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    crate::telemetry::start_logs();
+    crate::sources::crypto();
+    let result = run(command);
+    crate::telemetry::flush_logs();
+    match result {
+        Ok(Status::Fine) => ExitCode::SUCCESS,
+        Ok(Status::Flagged) => ExitCode::from(1),
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<Status> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(async {
+        match command {
+            Command::Serve(args) => serve::run(args).await,
+            Command::Demo(args) => demo::run(args).await,
+            Command::Validate(args) => validate::run(args),
+            Command::Check(args) => check::run(args).await,
+        }
+    });
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(500));
+    result
+}
+
+impl Status {
+    fn flagged_if(flagged: bool) -> Self {
+        if flagged { Self::Flagged } else { Self::Fine }
+    }
+}

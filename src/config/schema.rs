@@ -1,0 +1,108 @@
+//! The config file as written.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use http::{HeaderName, HeaderValue};
+use serde::Deserialize;
+
+use super::values::{Location, Many, NameServer, PathPattern, Period, Prefix, ShortOrLong, Socket, Span, Text};
+use super::{Acme, Address, Limits, Listener, LogDecisions, RobotsSource, Upstream};
+use crate::agents::{AgentEntry, Purpose};
+use crate::net::HostPattern;
+use crate::policy::{Action, Identity, Mode};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping with a `sites` key")]
+pub struct ConfigFile {
+    pub listen: Many<ShortOrLong<Address, Listener>>,
+    pub admin: Option<Text<Socket>>,
+    pub threads: Option<NonZeroUsize>,
+    pub mode: Option<Mode>,
+    pub state_dir: Option<PathBuf>,
+    pub offline: bool,
+    pub dns: Many<Text<NameServer>>,
+    pub trusted_proxies: Option<Many<String>>,
+    pub client_ip_header: Option<Text<HeaderName>>,
+    pub log: Log,
+    pub exempt: ExemptEntry,
+    pub sites: Many<SiteEntry>,
+    pub policy: Many<PolicyEntry>,
+    pub robots_refresh: Option<Text<Period>>,
+    pub robots_grace: Option<Text<Span>>,
+    pub robots_unreachable: Option<Unreachable>,
+    pub max_hosts: Option<NonZeroUsize>,
+    pub ranges: BTreeMap<String, ShortOrLong<Location, Vec<Text<Prefix>>>>,
+    pub ranges_refresh: Option<Text<Period>>,
+    pub crawlers: Many<AgentEntry>,
+    pub limits: Limits,
+    pub acme: Option<Acme>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a site, such as { upstream: http://127.0.0.1:3000 }")]
+pub struct SiteEntry {
+    pub hosts: Many<Text<HostPattern>>,
+    pub name: Option<String>,
+    pub upstream: Many<Text<Upstream>>,
+    pub upstream_ca: Option<PathBuf>,
+    pub health_check: Option<Text<PathPattern>>,
+    pub robots: Option<Text<RobotsSource>>,
+    pub robots_refresh: Option<Text<Period>>,
+    pub robots_grace: Option<Text<Span>>,
+    pub robots_unreachable: Option<Unreachable>,
+    pub robots_tag: Many<RobotsTagEntry>,
+    pub mode: Option<Mode>,
+    pub policy: Many<PolicyEntry>,
+    pub exempt: ExemptEntry,
+    pub tls: Option<ShortOrLong<String, CertificateFiles>>,
+    pub redirect_http: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a rule, such as { agent: GPTBot, allowed: block }")]
+pub struct PolicyEntry {
+    pub agent: Many<String>,
+    pub purpose: Many<Purpose>,
+    pub identity: Many<Identity>,
+    pub path: Many<Text<PathPattern>>,
+    pub allowed: Option<Text<Action>>,
+    pub disallowed: Option<Text<Action>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "{ addresses: [...], paths: [...] }")]
+pub struct ExemptEntry {
+    pub addresses: Many<Text<Prefix>>,
+    pub paths: Many<Text<PathPattern>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "{ path: PATTERN, value: TEXT }")]
+pub struct RobotsTagEntry {
+    pub path: Many<Text<PathPattern>>,
+    pub value: Text<HeaderValue>,
+    #[serde(default)]
+    pub agent: Many<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "`acme`, or { cert: FILE, key: FILE }")]
+pub struct CertificateFiles {
+    pub cert: PathBuf,
+    pub key: PathBuf,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "{ decisions: none | refused | bots | all }")]
+pub struct Log {
+    pub decisions: LogDecisions,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unreachable {
+    Allow,
+    Disallow,
+}

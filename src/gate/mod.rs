@@ -1,0 +1,93 @@
+//! The one sequence that every request goes through: rules, claim, evidence, judge, spend, record.
+
+mod examiner;
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+pub use examiner::Examiner;
+
+use crate::agents::Claim;
+use crate::clock;
+use crate::config::LogDecisions;
+use crate::net::Doubt;
+use crate::policy::{Action, Cause, Identity, Kind, Request, Verdict};
+use crate::sources::{LiveSite, Snapshot, Sources};
+use crate::store::Budgets;
+use crate::telemetry::{Outcome, Refusal, Warning, log_decision};
+
+pub struct Gate {
+    pub sources: Arc<Sources>,
+    budgets: Budgets,
+}
+
+impl Gate {
+    pub fn new(sources: Arc<Sources>) -> Self {
+        Self { sources, budgets: Budgets::default() }
+    }
+
+    /// Only a request that could be refused ever waits, for a host's first rules or for DNS.
+    pub async fn decide<'a>(&self, snapshot: &'a Snapshot, live: &'a LiveSite, request: &Request<'a>) -> Outcome<'a> {
+        let (copies, site, mut now) = (&self.sources.copies, &live.site, clock::now());
+        let slot = copies.visit(&live.robots, request.host, request.is_https, now);
+        let claim = snapshot.config.catalogue.claim(request.user_agent);
+        let examiner = Examiner { policy: &site.policy, ranges: &snapshot.ranges, dns: snapshot.dns.as_deref() };
+        if slot.is_behind(now) && examiner.could_refuse(claim, request) {
+            Box::pin(copies.catch_up(&live.robots, &slot, now)).await;
+            now = clock::now();
+        }
+        let identity = examiner.identify(claim, request, now).await;
+        let verdict = examiner.judge(&slot.published.load(), claim, identity, request, now);
+
+        let refusal = spend(&self.budgets, &site.name, &verdict, request, now);
+        let outcome = Outcome { verdict, refusal, mode: site.policy.mode };
+        record(snapshot, live, request, &outcome, now);
+        warn_of_set_up(claim, identity, request);
+        outcome
+    }
+}
+
+/// Debits the verdict's budgets. Observe mode does so too, to tell what it would have limited.
+pub fn spend<'a>(
+    budgets: &Budgets,
+    site: &str,
+    verdict: &Verdict<'a>,
+    request: &Request<'a>,
+    now: SystemTime,
+) -> Option<Refusal<'a>> {
+    if verdict.action == Action::Block {
+        return Some(Refusal::Block(verdict.cause));
+    }
+    verdict.budgets(request).find_map(|(budget, cause): (_, Cause)| {
+        budgets.spend(site, &budget, now).err().map(|retry_after| Refusal::Limit { cause, retry_after })
+    })
+}
+
+fn record(snapshot: &Snapshot, live: &LiveSite, request: &Request, outcome: &Outcome, now: SystemTime) {
+    live.metrics.count(outcome);
+    let wanted = match snapshot.config.log_decisions {
+        LogDecisions::None => false,
+        LogDecisions::Refused => outcome.refusal.is_some(),
+        LogDecisions::Bots => outcome.refusal.is_some() || !matches!(outcome.verdict.kind, Kind::None),
+        LogDecisions::All => true,
+    };
+    if wanted {
+        log_decision(&live.site.name, request, outcome, now);
+    }
+}
+
+fn warn_of_set_up(claim: Claim, identity: Option<Identity>, request: &Request) {
+    let warning = match request.client.doubt {
+        _ if request.user_agent == b"Amazon CloudFront" => Warning::CloudfrontUserAgent,
+        _ if identity != Some(Identity::Unverified)
+            || !matches!(claim, Claim::Listed(agent) if !agent.purpose.is_service()) =>
+        {
+            return;
+        }
+        Some(Doubt::UntrustedHeader) => Warning::UntrustedProxy,
+        Some(Doubt::PresetNotLoaded) => Warning::PresetNotLoaded,
+        Some(Doubt::Private | Doubt::Cdn | Doubt::Unknown) => Warning::HiddenAddress,
+        None => return,
+    };
+    warning.raise(request.client.address);
+}

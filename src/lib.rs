@@ -1,0 +1,16 @@
+//! robotgate makes a site's own robots.txt binding. `docs/architecture.md` is the map.
+
+pub mod admin;
+pub mod agents;
+pub mod cli;
+pub mod clock;
+pub mod config;
+pub mod gate;
+pub mod net;
+pub mod policy;
+pub mod proxy;
+pub mod robots;
+pub mod server;
+pub mod sources;
+pub mod store;
+pub mod telemetry;

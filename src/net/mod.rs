@@ -1,0 +1,11 @@
+//! Addresses and host names.
+
+mod client;
+mod host;
+mod list;
+mod prefixes;
+
+pub use client::{Client, Doubt, Trust};
+pub use host::{HostPattern, HostTable, normalise_host, without_secrets};
+pub use list::{ListError, parse_list};
+pub use prefixes::{PrefixSet, parse_prefix};

@@ -1,0 +1,98 @@
+//! What the operator asks for on one site.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::{Action, Identity, Kind, Request};
+use crate::agents::Purpose;
+use crate::net::PrefixSet;
+use crate::robots::{PatternSet, Target};
+
+pub const ACME_PREFIX: &[u8] = b"/.well-known/acme-challenge/";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Enforce,
+    /// Counts and logs, and refuses nothing.
+    Observe,
+}
+
+#[derive(Debug, Default)]
+pub struct SitePolicy {
+    pub mode: Mode,
+    /// The site's own, then the global ones.
+    pub rules: Vec<Arc<PolicyRule>>,
+    pub exempt: Vec<Arc<Exempt>>,
+    pub grace: Duration,
+    /// Refuse crawlers while robots.txt has never been reached, as RFC 9309 has them do themselves.
+    pub disallow_when_unreachable: bool,
+}
+
+/// An empty selector matches anything.
+#[derive(Debug, Default)]
+pub struct PolicyRule {
+    /// Where the config has it, such as `sites[0].policy[1]`.
+    pub place: String,
+    /// By [`Kind::index`].
+    pub agents: Vec<usize>,
+    pub purposes: Vec<Purpose>,
+    pub identities: Vec<Identity>,
+    pub paths: PatternSet,
+    pub allowed: Option<Action>,
+    pub disallowed: Option<Action>,
+}
+
+#[derive(Debug, Default)]
+pub struct Exempt {
+    pub addresses: PrefixSet,
+    pub paths: PatternSet,
+}
+
+impl SitePolicy {
+    pub fn exempts(&self, request: &Request, target: &Target) -> bool {
+        let by_path = |form: &[u8]| self.exempt.iter().any(|exempt| exempt.paths.matches(form));
+        let by_address = |address| self.exempt.iter().any(|exempt| exempt.addresses.contains(address));
+        request.is_for_robots_txt()
+            || request.acme_token().is_some()
+            || request.client.address.is_some_and(by_address)
+            || target.forms().all(by_path)
+    }
+
+    /// Whether any rule reaches clients that claim to be no bot.
+    pub fn touches_anonymous(&self) -> bool {
+        self.rules.iter().any(|rule| rule.identities.contains(&Identity::Anonymous))
+    }
+
+    /// The action, and the rule that set it. Of a path's two forms, the stricter counts.
+    pub(super) fn action(
+        &self,
+        kind: Kind,
+        identity: Identity,
+        target: &Target,
+        allowed: bool,
+    ) -> (Action, Option<&PolicyRule>) {
+        let default = if allowed || identity == Identity::Anonymous { Action::Allow } else { Action::Block };
+        let for_form = |form: &[u8]| {
+            let set_by = |rule: &PolicyRule| if allowed { rule.allowed } else { rule.disallowed };
+            let mut matching = self.rules.iter().filter(|rule| rule.matches(kind, identity, form));
+            matching.find_map(|rule| Some((set_by(rule)?, Some(&**rule)))).unwrap_or((default, None))
+        };
+        let actions = target.forms().map(for_form);
+        actions.max_by_key(|(action, _)| action.strictness()).unwrap_or((default, None))
+    }
+}
+
+impl PolicyRule {
+    fn matches(&self, kind: Kind, identity: Identity, form: &[u8]) -> bool {
+        let any_bot = self.identities.is_empty() && identity != Identity::Anonymous;
+        (any_bot || self.identities.contains(&identity))
+            && (self.agents.is_empty() || self.agents.contains(&kind.index()))
+            && (self.purposes.is_empty() || kind.purpose().is_some_and(|p| self.purposes.contains(&p)))
+            && (self.paths.is_empty() || self.paths.matches(form))
+    }
+}

@@ -1,0 +1,167 @@
+//! The facts that a decision starts from, and what it comes to.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use super::site::ACME_PREFIX;
+use super::{Action, Identity, Kind, PolicyRule, Rate};
+use crate::net::Client;
+use crate::robots::{CrawlDelay, Rule};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub method: &'a str,
+    /// Normalised.
+    pub host: &'a str,
+    /// The path and query, as sent.
+    pub target: &'a [u8],
+    pub user_agent: &'a [u8],
+    pub has_authorization: bool,
+    pub is_https: bool,
+    pub client: Client,
+}
+
+/// A verdict names budgets and spends none, so explaining one changes nothing.
+#[derive(Clone, Debug)]
+pub struct Verdict<'a> {
+    pub kind: Kind<'a>,
+    pub identity: Identity,
+    /// What robots.txt says, after any leniency.
+    pub allowed: bool,
+    /// The rule that decided, with the name of its group.
+    pub rule: Option<(Arc<str>, Rule)>,
+    pub leniency: Option<Leniency>,
+    pub action: Action,
+    /// Why `action` is not simply to allow.
+    pub cause: Cause<'a>,
+    pub delay: Option<CrawlDelay>,
+}
+
+/// Why robots.txt was not held against a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Leniency {
+    #[strum(to_string = "the path or address is exempt")]
+    Exempt,
+    #[strum(to_string = "this agent is bound only on GET and HEAD without Authorization")]
+    NotCrawling,
+    #[strum(to_string = "no bot is claimed, so nothing binds it")]
+    Anonymous,
+    #[strum(to_string = "a verified search engine may believe that this path is open")]
+    HonestBelief,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Cause<'a> {
+    Robots,
+    Policy(&'a PolicyRule),
+    CrawlDelay(CrawlDelay),
+    /// `robots_unreachable: disallow` is in force.
+    Unreachable,
+}
+
+/// One allowance of requests within a site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Budget<'a> {
+    pub rate: Rate,
+    pub holder: Holder<'a>,
+    /// Set for a Crawl-delay, which each host publishes for itself.
+    pub host: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Holder<'a> {
+    /// All addresses together, so rotating them gains nothing and a fake cannot drain the real one.
+    Fleet(&'a str, Identity),
+    Address(&'a str, IpAddr),
+}
+
+impl<'a> Request<'a> {
+    /// An unauthenticated GET, as `check` explains and as most crawling is.
+    pub fn get(host: &'a str, target: &'a [u8], user_agent: &'a [u8], client: Client) -> Self {
+        Self { method: "GET", host, target, user_agent, has_authorization: false, is_https: false, client }
+    }
+
+    pub fn is_get_or_head(&self) -> bool {
+        matches!(self.method, "GET" | "HEAD")
+    }
+
+    pub fn is_for_robots_txt(&self) -> bool {
+        self.target == b"/robots.txt" && self.is_get_or_head()
+    }
+
+    pub fn acme_token(&self) -> Option<&'a [u8]> {
+        let token = self.target.strip_prefix(ACME_PREFIX)?;
+        let is_base64url = token.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte));
+        (self.is_get_or_head() && !token.is_empty() && is_base64url).then_some(token)
+    }
+}
+
+impl<'a> Verdict<'a> {
+    pub(super) fn lenient(kind: Kind<'a>, identity: Identity, why: Leniency) -> Self {
+        let (action, cause, leniency) = (Action::Allow, Cause::Robots, Some(why));
+        Self { kind, identity, allowed: true, rule: None, leniency, action, cause, delay: None }
+    }
+
+    /// The budgets that the request must fit, each with the reason for it.
+    pub fn budgets<'r>(&self, request: &Request<'r>) -> impl Iterator<Item = (Budget<'r>, Cause<'a>)>
+    where
+        'a: 'r,
+    {
+        let budget = |rate, host| {
+            let holder = match self.kind {
+                Kind::Listed(agent) => Holder::Fleet(&agent.name, self.identity),
+                // An address that may be a proxy's stands for many clients, and is never limited.
+                unlisted => Holder::Address(unlisted.name(), request.client.subscriber()?),
+            };
+            Some(Budget { rate, holder, host })
+        };
+        let delay = self.delay.and_then(|delay| {
+            let rate = Rate { interval: delay.interval, burst: 2 };
+            Some((budget(rate, Some(request.host))?, Cause::CrawlDelay(delay)))
+        });
+        let limit = match self.action {
+            Action::Limit(rate) => budget(rate, None).map(|budget| (budget, self.cause)),
+            Action::Allow | Action::Block => None,
+        };
+        [delay, limit].into_iter().flatten()
+    }
+
+    /// The line of robots.txt behind `cause`, and its text.
+    pub fn line(&self, cause: Cause) -> Option<(u32, Arc<str>)> {
+        match cause {
+            Cause::CrawlDelay(delay) => {
+                Some((delay.line, format!("Crawl-delay: {}", delay.interval.as_secs_f64()).into()))
+            }
+            _ => self.rule.as_ref().map(|(_, rule)| (rule.line, rule.text.clone())),
+        }
+    }
+
+    /// One line of printable ASCII that names the agent and what decided. None of it is a client's text.
+    pub fn explanation(&self, cause: Cause<'a>) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            let who = match (self.kind, &self.rule) {
+                (Kind::Listed(agent), _) => &agent.name,
+                (Kind::Named, Some((group, _))) => &**group,
+                (Kind::Named | Kind::Other, _) => "a bot",
+                (Kind::None, _) => "a client",
+            };
+            write!(f, "{who} ({}): ", self.identity.name())?;
+            match (cause, &self.rule, self.leniency) {
+                (Cause::Unreachable, ..) => f.write_str("robots.txt cannot be read, so all is disallowed")?,
+                (Cause::CrawlDelay(CrawlDelay { interval, line }), ..) => {
+                    write!(f, "robots.txt line {line} says \"Crawl-delay: {}\"", interval.as_secs_f64())?;
+                }
+                (_, _, Some(leniency)) => write!(f, "{leniency}")?,
+                (_, Some((group, Rule { line, text, .. })), None) => {
+                    write!(f, "robots.txt line {line} says \"{text:.300}\" to User-agent: {group:.64}")?;
+                }
+                (_, None, None) => f.write_str("no rule in robots.txt applies")?,
+            }
+            match cause {
+                Cause::Policy(rule) => write!(f, "; this site's {} says \"{}\"", rule.place, self.action),
+                _ => Ok(()),
+            }
+        })
+    }
+}

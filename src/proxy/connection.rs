@@ -1,0 +1,263 @@
+//! One client connection, from its first byte to its close.
+
+use std::net::IpAddr;
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use pingora::apps::{HttpPersistentSettings, HttpServerApp, HttpServerOptions, ReusedHttpStream, ServerApp};
+use pingora::protocols::http::ServerSession;
+use pingora::protocols::http::v2::server::{H2Options, default_h2_options};
+use pingora::proxy::{HttpProxy, http_proxy};
+use pingora::server::ShutdownWatch;
+use pingora::server::configuration::ServerConf;
+use tokio::sync::{Semaphore, watch};
+use tokio_rustls::TlsAcceptor;
+
+use super::exchange::{EXCHANGE, Exchange, Link, Phase, Watchdog};
+use super::filters::Filters;
+use super::reply::{Rejection, last_words};
+use super::stream::ClientStream;
+use super::transport::Transport;
+use super::{failure, tls};
+use crate::config::{Limits, Listener};
+use crate::gate::Gate;
+use crate::net::Trust;
+use crate::sources::Sources;
+use crate::telemetry::{METRICS, Warning};
+
+/// While draining, a connection that has yet to send its first request gets this long to do so.
+const LAST_CALL: Duration = Duration::from_secs(1);
+/// Past the limit on connections, this many at a time are told why. The rest are just closed.
+const MAX_TURNING_AWAY: usize = 64;
+
+/// What all connections share.
+pub struct Edge {
+    proxy: Arc<HttpProxy<Filters>>,
+    sources: Arc<Sources>,
+    tls: TlsAcceptor,
+    draining: ShutdownWatch,
+    /// Each open connection holds one of its receivers.
+    open: watch::Sender<()>,
+    turning_away: Arc<Semaphore>,
+    /// What the limit on open files leaves for clients.
+    descriptors: usize,
+}
+
+impl Edge {
+    pub fn new(gate: Arc<Gate>, threads: usize, open_files: u64, draining: ShutdownWatch) -> anyhow::Result<Self> {
+        let conf = ServerConf {
+            threads,
+            max_retries: failure::MAX_ATTEMPTS,
+            upstream_keepalive_pool_size: 512,
+            ..ServerConf::default()
+        };
+        let sources = gate.sources.clone();
+        Ok(Self {
+            proxy: Arc::new(http_proxy(&Arc::new(conf), Filters { gate, draining: draining.clone() })),
+            tls: tls::acceptor(sources.clone())?,
+            sources,
+            draining,
+            open: watch::Sender::new(()),
+            turning_away: Arc::new(Semaphore::new(MAX_TURNING_AWAY)),
+            // The rest are for origins, files and the admin listener.
+            descriptors: usize::try_from(open_files / 4 * 3).unwrap_or(usize::MAX),
+        })
+    }
+
+    pub async fn draining(&self) {
+        _ = self.draining.clone().wait_for(|&draining| draining).await;
+    }
+
+    /// Ends when no connection is open.
+    pub async fn drained(&self) {
+        self.open.closed().await;
+    }
+
+    pub(super) fn admit(self: &Arc<Self>, transport: Transport, peer: Option<IpAddr>, listener: &Listener) {
+        if self.open.receiver_count() >= self.limits().connections.get().min(self.descriptors) {
+            Warning::ConnectionLimit.raise(None);
+            let words = last_words(Rejection::TooManyConnections);
+            if let Ok(place) = self.turning_away.clone().try_acquire_owned()
+                && !listener.tls
+                && listener.forward_auth.is_none()
+            {
+                tokio::spawn(async move {
+                    transport.close(words.as_bytes(), true).await;
+                    drop(place);
+                });
+            }
+            return;
+        }
+        let link = Link { peer, tls: listener.tls, forward_auth: listener.forward_auth };
+        let (edge, open, proxy_protocol) = (self.clone(), self.open.subscribe(), listener.proxy_protocol);
+        tokio::spawn(async move {
+            METRICS.connections.inc();
+            _ = AssertUnwindSafe(edge.serve(transport, link, proxy_protocol)).catch_unwind().await;
+            METRICS.connections.dec();
+            drop(open);
+        });
+    }
+
+    fn limits(&self) -> Limits {
+        self.sources.snapshot.load().config.limits
+    }
+
+    async fn serve(self: Arc<Self>, transport: Transport, link: Link, proxy_protocol: bool) -> Option<()> {
+        // Boxed, as the rarer paths below are, to keep an idle connection's task small.
+        let opening =
+            Box::pin(tokio::time::timeout(self.limits().header_timeout, self.open(transport, link, proxy_protocol)));
+        let (transport, link, is_h2) = opening.await.ok()??;
+        let exchange = Exchange::new(link);
+        let stream = Box::new(ClientStream::new(transport, exchange.clone(), is_h2));
+        let rejection = match is_h2 {
+            true => Box::pin(self.serve_h2(stream, &exchange)).await,
+            false => EXCHANGE.scope(exchange.clone(), self.serve_h1(stream, &exchange)).await,
+        };
+        let (transport, body_unread) = {
+            let mut state = exchange.state();
+            (state.returned.take()?, state.body_unread)
+        };
+        let words = rejection.map(last_words).unwrap_or_default();
+        Box::pin(transport.close(words.as_bytes(), body_unread || rejection == Some(Rejection::HeaderTooLarge))).await;
+        Some(())
+    }
+
+    /// Reads what precedes HTTP, and says whether HTTP/2 follows.
+    async fn open(
+        &self,
+        mut transport: Transport,
+        mut link: Link,
+        proxy_protocol: bool,
+    ) -> Option<(Transport, Link, bool)> {
+        if proxy_protocol {
+            if !self.sources.snapshot.load().proxies().trusts(link.peer) {
+                Warning::UntrustedPeer.raise(link.peer);
+                return None;
+            }
+            link.peer = transport.read_proxy_header().await.ok()?.or(link.peer);
+        }
+        let opening = async {
+            if link.tls {
+                let stream = self.tls.accept(transport).await.ok()?;
+                transport = Transport::new(stream);
+            }
+            // HTTP/2 opens with a method that HTTP/1 lacks, so no more need be read to tell.
+            while transport.unread().len() < 4 && b"PRI ".starts_with(transport.unread()) {
+                transport.read_ahead().await.ok()?;
+            }
+            let is_h2 = transport.unread().starts_with(b"PRI ");
+            Some((transport, link, is_h2))
+        };
+        tokio::select! {
+            biased;
+            opened = opening => opened,
+            () = async { self.draining().await; tokio::time::sleep(LAST_CALL).await } => None,
+        }
+    }
+
+    /// Returns what the client must still be told.
+    async fn serve_h1(&self, mut stream: Box<ClientStream>, exchange: &Arc<Exchange>) -> Option<Rejection> {
+        let mut watchdog = Watchdog::new(exchange.clone());
+        let mut draining = pin!(self.draining());
+        let mut settings: Option<HttpPersistentSettings> = None;
+        // What the requests so far took on the wire. A chunked body makes that unknown.
+        let mut accounted = Some(0);
+        loop {
+            let limits = self.limits();
+            let mut header_timeout = limits.header_timeout;
+            if accounted != Some(stream.bytes_read) {
+                // Pingora may hold a pipelined request, so it has to do the waiting.
+                header_timeout += limits.idle_timeout;
+            } else if stream.transport().unread().is_empty() {
+                // Waiting here spares the 20 KB that a request in progress takes.
+                exchange.enter(Phase::Idle, Some(limits.idle_timeout));
+                let next_request = std::future::poll_fn(|cx| stream.transport().poll_read_ahead(cx));
+                tokio::select! {
+                    biased;
+                    arrived = watchdog.guard(next_request) => arrived?.ok()?,
+                    () = &mut draining => return None,
+                }
+            }
+            exchange.enter(Phase::Header, Some(header_timeout));
+            stream.header_limit = stream.bytes_read + limits.header_size.get() as u64;
+
+            let request = {
+                let mut session = ServerSession::new_http1(stream);
+                if let Some(settings) = settings.take() {
+                    settings.apply_to_session(&mut session);
+                }
+                // The watchdog keeps time, so Pingora need not.
+                session.set_keepalive(Some(0));
+                session.set_pipelining_enabled(true);
+                self.proxy.process_new_http(session, &self.draining)
+            };
+            let reused = match watchdog.guard(AssertUnwindSafe(request).catch_unwind()).await {
+                Some(Ok(Some(reused))) => reused,
+                ending => {
+                    return match (exchange.state().phase, ending) {
+                        (Phase::HeaderTooLarge, _) => Some(Rejection::HeaderTooLarge),
+                        (Phase::Header, None) if header_timeout == limits.header_timeout => {
+                            Some(Rejection::ClientTimeout)
+                        }
+                        (Phase::Deciding | Phase::AwaitingOrigin(_), Some(Err(_))) => Some(Rejection::Panic),
+                        _ => None,
+                    };
+                }
+            };
+            let (reused, next_settings) = reused.consume();
+            (stream, settings) = (reused.into_any().downcast().ok()?, next_settings);
+            let mut state = exchange.state();
+            accounted = accounted.zip(state.request_size).map(|(before, size)| before + size);
+            state.body_unread = false;
+        }
+    }
+
+    async fn serve_h2(&self, stream: Box<ClientStream>, exchange: &Arc<Exchange>) -> Option<Rejection> {
+        let limits = self.limits();
+        let mut options = HttpServerOptions::default();
+        options.h2_idle_timeout = Some(limits.idle_timeout);
+        let streams = Arc::new(H2Streams { proxy: self.proxy.clone(), connection: exchange.clone(), limits, options });
+        // Pingora waits for the preface for ever. The first stream lifts this deadline.
+        exchange.enter(Phase::Idle, Some(limits.idle_timeout));
+        Watchdog::new(exchange.clone()).guard(streams.process_new(stream, &self.draining)).await;
+        None
+    }
+}
+
+/// Gives each stream of one HTTP/2 connection its own exchange.
+struct H2Streams {
+    proxy: Arc<HttpProxy<Filters>>,
+    connection: Arc<Exchange>,
+    limits: Limits,
+    options: HttpServerOptions,
+}
+
+#[async_trait]
+impl HttpServerApp for H2Streams {
+    async fn process_new_http(
+        self: &Arc<Self>,
+        session: ServerSession,
+        draining: &ShutdownWatch,
+    ) -> Option<ReusedHttpStream> {
+        self.connection.enter(Phase::Responding, None);
+        let exchange = Exchange::new(self.connection.link);
+        let request = EXCHANGE.scope(exchange.clone(), self.proxy.process_new_http(session, draining));
+        Watchdog::new(exchange).guard(request).await.flatten()
+    }
+
+    fn h2_options(&self) -> Option<H2Options> {
+        let mut options = default_h2_options();
+        options.max_header_list_size(self.limits.header_size.get().try_into().unwrap_or(u32::MAX));
+        // The protocol's 64 KiB would hold an upload to that much each round trip.
+        options.initial_window_size(1 << 20).initial_connection_window_size(1 << 20);
+        Some(options)
+    }
+
+    fn server_options(&self) -> Option<&HttpServerOptions> {
+        Some(&self.options)
+    }
+}

@@ -1,0 +1,20 @@
+//! The proxy. Pingora parses and forwards HTTP; this module owns the sockets and the deadlines,
+//! gathers each request's facts for the gate, and turns its outcome into a response.
+
+mod connection;
+mod exchange;
+mod facts;
+mod failure;
+mod filters;
+mod forward_auth;
+mod headers;
+mod listener;
+mod reply;
+mod stream;
+mod tls;
+mod transport;
+mod upgrade;
+
+pub use connection::Edge;
+pub use listener::{BoundListener, Socket};
+pub use reply::Reply;

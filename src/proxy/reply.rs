@@ -1,0 +1,117 @@
+//! Every response that robotgate writes itself.
+
+use std::fmt::Write;
+
+use bytes::Bytes;
+use http::{HeaderName, HeaderValue, Method, StatusCode, header};
+use pingora::http::ResponseHeader;
+use pingora::protocols::http::ServerSession;
+
+use crate::policy::{Cause, Verdict};
+use crate::telemetry::{METRICS, Refusal};
+
+const UNREACHABLE_RETRY_SECONDS: u64 = 60;
+
+#[derive(Debug)]
+pub struct Reply {
+    pub status: StatusCode,
+    pub headers: Vec<(HeaderName, HeaderValue)>,
+    pub body: Bytes,
+}
+
+/// Why a request was turned away without being judged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Rejection {
+    BadRequest,
+    BadTarget,
+    BadHost,
+    UnknownHost,
+    HeaderTooLarge,
+    ClientTimeout,
+    TooManyConnections,
+    Panic,
+}
+
+impl Reply {
+    /// Plain text that no cache may keep: a stored refusal would be served to people.
+    pub fn text(status: StatusCode, body: impl Into<Bytes>) -> Self {
+        let mut headers = Vec::with_capacity(4);
+        headers.push((header::CONTENT_TYPE, const { HeaderValue::from_static("text/plain; charset=utf-8") }));
+        headers.push((header::CACHE_CONTROL, const { HeaderValue::from_static("no-store") }));
+        Self { status, headers, body: body.into() }
+    }
+
+    /// Adds a header, or replaces it.
+    #[must_use]
+    pub fn with(mut self, name: HeaderName, value: HeaderValue) -> Self {
+        self.headers.retain(|(other, _)| *other != name);
+        self.headers.push((name, value));
+        self
+    }
+
+    pub(super) fn refusal(verdict: &Verdict, refusal: Refusal) -> Self {
+        let (status, opening, cause, wait) = match refusal {
+            Refusal::Block(cause @ Cause::Unreachable) => {
+                (StatusCode::SERVICE_UNAVAILABLE, "Try later.", cause, Some(UNREACHABLE_RETRY_SECONDS))
+            }
+            Refusal::Block(cause) => (StatusCode::FORBIDDEN, "Refused.", cause, None),
+            Refusal::Limit { cause, retry_after } => (
+                StatusCode::TOO_MANY_REQUESTS,
+                "Too many requests.",
+                cause,
+                Some(retry_after.as_secs_f64().ceil() as u64),
+            ),
+        };
+        let mut text = String::with_capacity(160);
+        _ = writeln!(text, "{opening} {}", verdict.explanation(cause));
+        let mut reply = Self::text(status, text);
+        reply.headers.extend(wait.map(|seconds| (header::RETRY_AFTER, seconds.into())));
+        reply
+    }
+
+    pub(super) fn robots_txt(body: &Bytes) -> Self {
+        Self::text(StatusCode::OK, body.clone()).with(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"))
+    }
+
+    pub async fn send(self, session: &mut ServerSession) -> pingora::Result<()> {
+        let mut response = ResponseHeader::build_no_case(self.status, Some(self.headers.len() + 3))?;
+        response.insert_header(header::CONTENT_LENGTH, self.body.len())?;
+        for (name, value) in self.headers {
+            response.append_header(name, value)?;
+        }
+        session.write_response_header(Box::new(response)).await?;
+        if session.req_header().method != Method::HEAD {
+            session.write_response_body(self.body, true).await?;
+        }
+        session.finish_body().await
+    }
+}
+
+impl From<Rejection> for Reply {
+    fn from(rejection: Rejection) -> Self {
+        METRICS.rejected.with_label_values(&[<&str>::from(rejection)]).inc();
+        let (status, text) = match rejection {
+            Rejection::BadRequest => (StatusCode::BAD_REQUEST, "The request is malformed.\n"),
+            Rejection::BadTarget => (StatusCode::BAD_REQUEST, "The request's target must start with /.\n"),
+            Rejection::BadHost => (StatusCode::BAD_REQUEST, "The Host header is not a host name.\n"),
+            Rejection::UnknownHost => (StatusCode::MISDIRECTED_REQUEST, "No site here serves that host.\n"),
+            Rejection::HeaderTooLarge => {
+                (StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "The request's header is too large.\n")
+            }
+            Rejection::ClientTimeout => (StatusCode::REQUEST_TIMEOUT, "The request took too long to arrive.\n"),
+            Rejection::TooManyConnections => (StatusCode::SERVICE_UNAVAILABLE, "Too many connections. Try again.\n"),
+            Rejection::Panic => (StatusCode::INTERNAL_SERVER_ERROR, "The proxy failed on this request.\n"),
+        };
+        Self::text(status, text)
+    }
+}
+
+/// A whole HTTP/1.1 response, for when Pingora has no request to answer.
+pub fn last_words(rejection: Rejection) -> String {
+    let Reply { status, body, .. } = rejection.into();
+    let (length, body) = (body.len(), String::from_utf8_lossy(&body));
+    format!(
+        "HTTP/1.1 {status}\r\nContent-Type: text/plain\r\nCache-Control: no-store\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}"
+    )
+}

@@ -1,0 +1,12 @@
+//! robots.txt: RFC 9309, and Google's matcher where the RFC is silent.
+
+mod file;
+mod groups;
+mod lines;
+mod matcher;
+mod path;
+mod trie;
+
+pub use file::{CrawlDelay, Group, MAX_SIZE, Robots, Rule, SEARCH_ENGINE_SIZE};
+pub use matcher::PatternSet;
+pub use path::{Target, target_of_url};

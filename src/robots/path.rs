@@ -1,0 +1,127 @@
+//! Brings rules and request paths to one spelling.
+
+use std::borrow::Cow;
+
+/// A request's path and query, in each form that an origin may take it to mean.
+#[derive(Debug)]
+pub struct Target<'a> {
+    sent: Cow<'a, [u8]>,
+    /// With `%2F`, dot segments and doubled slashes resolved, where that changes anything.
+    resolved: Option<Vec<u8>>,
+}
+
+impl<'a> Target<'a> {
+    pub fn new(path_and_query: &'a [u8]) -> Self {
+        let sent = normalise(path_and_query);
+        Self { resolved: resolve(&sent), sent }
+    }
+
+    pub fn forms(&self) -> impl Iterator<Item = &[u8]> {
+        std::iter::once(&*self.sent).chain(self.resolved.as_deref())
+    }
+}
+
+/// The authority, if any, and the path and query of a URL or a bare path, with its bytes unchanged.
+pub fn target_of_url(url: &str) -> (Option<&str>, Cow<'_, str>) {
+    let url = url.split('#').next().unwrap_or_default();
+    let (authority, target) = match url.split_once("://") {
+        Some((scheme, rest)) if !scheme.contains(['/', '?']) => {
+            let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+            (Some(authority), target)
+        }
+        _ => (None, url),
+    };
+    (authority, if target.starts_with('/') { target.into() } else { format!("/{target}").into() })
+}
+
+/// Decodes unreserved characters, encodes those that no URL may hold, and upper-cases escapes.
+pub fn normalise(text: &[u8]) -> Cow<'_, [u8]> {
+    if !text.iter().any(|&byte| byte == b'%' || MUST_ENCODE[usize::from(byte)]) {
+        return Cow::Borrowed(text);
+    }
+    let mut normal = Vec::with_capacity(text.len() + 8);
+    let mut rest = text;
+    while let Some(&first) = rest.first() {
+        let (byte, encode, length) = match escape(rest) {
+            Some(byte) => (byte, !byte.is_ascii_alphanumeric() && !b"-._~".contains(&byte), 3),
+            None => (first, MUST_ENCODE[usize::from(first)], 1),
+        };
+        if encode {
+            normal.extend_from_slice(percent_encoding::percent_encode_byte(byte).as_bytes());
+        } else {
+            normal.push(byte);
+        }
+        rest = &rest[length..];
+    }
+    Cow::Owned(normal)
+}
+
+const MUST_ENCODE: [bool; 256] = {
+    let mut table = [true; 256];
+    let mut byte = b'!';
+    while byte <= b'~' {
+        table[byte as usize] = matches!(byte, b'"' | b'<' | b'>' | b'\\' | b'^' | b'`' | b'{'..=b'}');
+        byte += 1;
+    }
+    table
+};
+
+fn escape(text: &[u8]) -> Option<u8> {
+    let &[b'%', high, low, ..] = text else { return None };
+    u8::try_from(char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?).ok()
+}
+
+fn resolve(normal: &[u8]) -> Option<Vec<u8>> {
+    let (path, query) = normal.split_at(memchr::memchr(b'?', normal).unwrap_or(normal.len()));
+    if !path.windows(2).any(|pair| matches!(pair, b"//" | b"/." | b"%2")) {
+        return None;
+    }
+    // Normalising left only ASCII.
+    let path = str::from_utf8(path).ok()?.replace("%2F", "/");
+    let mut kept = Vec::new();
+    let mut is_folder = false;
+    for segment in path.split('/') {
+        is_folder = matches!(segment, "" | "." | "..");
+        if segment == ".." {
+            kept.pop();
+        } else if !is_folder {
+            kept.push(segment);
+        }
+    }
+    kept.extend(is_folder.then_some(""));
+    let resolved = [b"/", kept.join("/").as_bytes(), query].concat();
+    (resolved != normal).then_some(resolved)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn forms(target: &str) -> Vec<String> {
+        let target = Target::new(target.as_bytes());
+        target.forms().map(|form| String::from_utf8_lossy(form).into_owned()).collect()
+    }
+
+    #[test]
+    fn spellings_of_one_path_agree() {
+        assert_eq!(forms("/%70rivate/%7e"), ["/private/~"]);
+        assert_eq!(forms("/é %c3%a9|"), ["/%C3%A9%20%C3%A9%7C"]);
+        assert_eq!(forms("/a%3fb%2a%zz%"), ["/a%3Fb%2A%zz%"]);
+        assert_eq!(forms("/%2570"), ["/%2570"]);
+    }
+
+    #[test]
+    fn the_second_form_resolves_the_path_and_never_the_query() {
+        assert_eq!(forms("/a/../b//c?d=/../%2f"), ["/a/../b//c?d=/../%2F", "/b/c?d=/../%2F"]);
+        assert_eq!(forms("/a%2f%2e%2e%2fb/."), ["/a%2F..%2Fb/.", "/b/"]);
+        assert_eq!(forms("/../.."), ["/../..", "/"]);
+        assert_eq!(forms("/.well-known/a"), ["/.well-known/a"]);
+    }
+
+    #[test]
+    fn a_url_gives_its_target_unchanged() {
+        assert_eq!(target_of_url("http://a.example/b/../c?d#e"), (Some("a.example"), "/b/../c?d".into()));
+        assert_eq!(target_of_url("https://a.example?d"), (Some("a.example"), "/?d".into()));
+        assert_eq!(target_of_url("/go?to=http://b/"), (None, "/go?to=http://b/".into()));
+    }
+}

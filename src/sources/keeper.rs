@@ -1,0 +1,191 @@
+//! Builds snapshots, and keeps every source fresh. It all runs on one background thread.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwap;
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use rustls::sign::CertifiedKey;
+
+use super::acme::Issuer;
+use super::certificate::Certified;
+use super::lists::Feeds;
+use super::robots::{Copies, Plan};
+use super::state::StateDir;
+use super::{Bodies, Documents, LiveSite, Pool, ReverseDns, Snapshot, Web};
+use crate::clock;
+use crate::config::{Certificate, Config, Limits, Site, Upstreams};
+use crate::policy::Ranges;
+use crate::telemetry::{METRICS, SiteMetrics, SourceReport};
+
+const TICK: Duration = Duration::from_millis(200);
+
+/// Sites with the same upstreams, roots and limits share a pool, and keep it across reloads.
+type Pools = HashMap<(Upstreams, Option<Vec<u8>>, Limits), Arc<Pool>>;
+
+pub struct Sources {
+    pub snapshot: ArcSwap<Snapshot>,
+    pub copies: Arc<Copies>,
+    pub issuer: Issuer,
+    pub(super) documents: ArcSwap<Documents>,
+    feeds: Feeds,
+    pools: Mutex<Pools>,
+    web: Arc<Web>,
+    state: Arc<StateDir>,
+}
+
+impl Sources {
+    /// Files and stored copies are in force when this returns. Fetching starts with [`Self::run`].
+    pub async fn new(config: Config, documents: Documents, bodies: Arc<Bodies>) -> Arc<Self> {
+        let (config, web) = (Arc::new(config), Arc::<Web>::default());
+        let state = Arc::new(StateDir::open(config.process.state_dir.clone()));
+        let dns = ReverseDns::new(&config).map(Arc::new);
+        let empty = Snapshot { config: config.clone(), ranges: Ranges::default(), dns, sites: Arc::new([]) };
+        let sources = Arc::new(Self {
+            snapshot: ArcSwap::from_pointee(empty),
+            copies: Arc::new(Copies::new(bodies, web.clone())),
+            issuer: Issuer::new(state.clone()),
+            documents: ArcSwap::default(),
+            feeds: Feeds::default(),
+            pools: Mutex::default(),
+            web,
+            state,
+        });
+        sources.apply(config, documents).await;
+        sources
+    }
+
+    pub(super) async fn apply(&self, config: Arc<Config>, documents: Documents) {
+        let pools = self.pools_for(&config, &documents).await;
+        let plan = |(index, pool): (usize, &Option<_>)| Plan { config: config.clone(), index, pool: pool.clone() };
+        let robots = self.copies.configure(pools.iter().enumerate().map(plan).collect(), &documents, &self.state);
+        let live = |((site, robots), pool): ((&Arc<Site>, _), _)| {
+            let certificate = match &site.certificate {
+                Some(Certificate::Files { cert, key }) => {
+                    Some(documents.certificates[&(cert.clone(), key.clone())].value.clone())
+                }
+                Some(Certificate::Acme) | None => None,
+            };
+            let metrics = SiteMetrics::new(&site.name, &config.catalogue);
+            Arc::new(LiveSite { site: site.clone(), robots, pool, certificate, metrics })
+        };
+        let sites = config.sites.iter().zip(robots).zip(pools).map(live).collect();
+
+        for ((id, _), _) in documents.lists.iter().filter(|(_, file)| file.error.is_some()) {
+            METRICS.source_failures.with_label_values(&["ranges", id]).inc();
+        }
+        self.feeds.configure(&config, &self.state);
+        self.issuer.configure(&config);
+        let before = self.snapshot.load();
+        let dns = match (&before.config.dns, before.config.offline) == (&config.dns, config.offline) {
+            true => before.dns.clone(),
+            false => ReverseDns::new(&config).map(Arc::new),
+        };
+        let ranges = documents.ranges(&config, |id| self.feeds.get(id));
+        self.documents.store(Arc::new(documents));
+        self.snapshot.store(Arc::new(Snapshot { config, ranges, dns, sites }));
+    }
+
+    async fn pools_for(&self, config: &Config, documents: &Documents) -> Vec<Option<Arc<Pool>>> {
+        let (before, mut kept, mut added) = (self.pools.lock().clone(), Pools::new(), Vec::new());
+        let mut pool = |upstreams: &Upstreams| {
+            let (pem, roots) = upstreams.ca.as_ref().map(|path| documents.roots[path].value.clone()).unzip();
+            let entry = kept.entry((upstreams.clone(), pem, config.limits)).or_insert_with_key(|key| {
+                before.get(key).cloned().unwrap_or_else(|| {
+                    let pool = Arc::new(Pool::new(upstreams.clone(), roots, config.limits));
+                    added.push(pool.clone());
+                    pool
+                })
+            });
+            entry.clone()
+        };
+        let pools = config.sites.iter().map(|site| site.upstreams.as_ref().map(&mut pool)).collect();
+        join_all(added.iter().map(|pool| pool.resolve())).await;
+        *self.pools.lock() = kept;
+        pools
+    }
+
+    /// Refreshes, renews and saves, for ever.
+    pub async fn run(self: Arc<Self>) {
+        let config = || self.snapshot.load().config.clone();
+        tokio::join!(self.refresh_for_ever(), self.save_for_ever(), self.issuer.run(config));
+    }
+
+    async fn refresh_for_ever(self: &Arc<Self>) {
+        loop {
+            let (config, now) = (self.snapshot.load().config.clone(), clock::now());
+            for feed in self.feeds.take_due(&config, now) {
+                let (sources, offline) = (self.clone(), config.offline);
+                tokio::spawn(async move {
+                    feed.refresh(&sources.web, offline, sources.state.clone()).await;
+                    let before = sources.snapshot.load();
+                    let ranges = sources.documents.load().ranges(&before.config, |id| sources.feeds.get(id));
+                    sources.snapshot.store(Arc::new(Snapshot { ranges, ..Snapshot::clone(&before) }));
+                });
+            }
+            self.copies.sweep(now);
+            self.pools.lock().values().for_each(|pool| pool.check_if_due(now));
+            tokio::time::sleep(TICK).await;
+        }
+    }
+
+    async fn save_for_ever(self: &Arc<Self>) {
+        loop {
+            let started = Instant::now();
+            self.save().await;
+            // However many hosts clients invent, writing takes a twentieth of the time at most.
+            tokio::time::sleep(TICK.max(started.elapsed() * 20)).await;
+        }
+    }
+
+    pub async fn save(self: &Arc<Self>) {
+        let sources = self.clone();
+        _ = tokio::task::spawn_blocking(move || sources.copies.save(&sources.state)).await;
+    }
+
+    pub fn first_loads_were_tried(&self) -> bool {
+        self.copies.have_been_tried() && self.feeds.have_been_tried(&self.snapshot.load().config)
+    }
+
+    /// The certificate for a TLS handshake. A name that no site has gets the first there is.
+    pub fn certificate(&self, server_name: Option<&str>) -> Option<Arc<CertifiedKey>> {
+        let (snapshot, name) = (self.snapshot.load(), server_name.unwrap_or_default());
+        let own = self.issuer.certificate(name).or_else(|| snapshot.site(name)?.certificate.clone());
+        own.or_else(|| snapshot.sites.iter().find_map(|live| live.certificate.clone())).map(|certified| certified.key)
+    }
+
+    pub fn reports(&self) -> Vec<SourceReport> {
+        let (now, documents) = (clock::now(), self.documents.load());
+        let files = documents.lists.iter().map(|((id, _), file)| SourceReport {
+            kind: "ranges",
+            name: id.clone(),
+            age: now.duration_since(file.read_at).ok(),
+            entries: file.value.len(),
+            error: file.error.clone(),
+        });
+        let mut reports = self.copies.reports(now);
+        reports
+            .extend(files.chain(self.feeds.reports(&self.snapshot.load().config, now)).chain(self.issuer.reports(now)));
+        reports.sort_by(|a, b| (b.kind, &a.name).cmp(&(a.kind, &b.name)));
+        reports
+    }
+
+    /// The text of `/metrics`.
+    pub fn render_metrics(&self) -> String {
+        METRICS.upstream_healthy.reset();
+        METRICS.certificate_expiry.reset();
+        for live in self.snapshot.load().sites.iter() {
+            let site = &live.site.name;
+            for (upstream, healthy) in live.pool.iter().flat_map(|pool| pool.health()) {
+                METRICS.upstream_healthy.with_label_values(&[site, &upstream.to_string()]).set(healthy.into());
+            }
+            let issued = live.site.exact_hosts().filter_map(|host| self.issuer.certificate(host));
+            if let Some(expires) = issued.chain(live.certificate.clone()).map(|held: Certified| held.expires).min() {
+                METRICS.certificate_expiry.with_label_values(&[site]).set(clock::since_epoch(expires).as_secs() as i64);
+            }
+        }
+        METRICS.render(&self.reports())
+    }
+}

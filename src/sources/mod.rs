@@ -1,0 +1,25 @@
+//! Everything that is loaded from files, HTTP and DNS, and kept fresh off the request path.
+
+mod acme;
+mod certificate;
+mod dns;
+mod documents;
+mod fetch;
+mod keeper;
+mod lists;
+mod pool;
+mod reload;
+mod robots;
+mod snapshot;
+mod state;
+
+pub use certificate::crypto;
+pub use dns::ReverseDns;
+pub use documents::{Documents, read_robots};
+pub use fetch::Web;
+pub use keeper::Sources;
+pub use lists::fetch_list;
+pub use pool::{Endpoint, ORIGIN_KEEPALIVE, Pool};
+pub use reload::Watcher;
+pub use robots::{Bodies, Slot, fetch_robots};
+pub use snapshot::{LiveSite, Proxies, Snapshot};

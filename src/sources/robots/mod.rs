@@ -1,0 +1,14 @@
+//! Each host's robots.txt.
+
+mod bodies;
+mod copies;
+mod load;
+mod site;
+mod slot;
+mod stored;
+
+pub use bodies::Bodies;
+pub use copies::Copies;
+pub use load::fetch_robots;
+pub use site::{Plan, SiteRobots};
+pub use slot::Slot;

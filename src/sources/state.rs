@@ -1,0 +1,97 @@
+//! `state_dir`: versioned JSON files, each replaced atomically and readable only by its owner.
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// Raise it, with a migration and a fixture in `tests/fixtures`, when a record changes shape.
+const VERSION: u32 = 1;
+const UNFINISHED: &str = ".unfinished-";
+
+/// Something stored, in a file named for its kind and a hash of its key.
+pub trait Record: Serialize + DeserializeOwned {
+    const KIND: &'static str;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    record: T,
+}
+
+#[derive(Debug)]
+pub struct StateDir {
+    path: Option<PathBuf>,
+    failing: AtomicBool,
+}
+
+impl StateDir {
+    pub fn open(path: Option<PathBuf>) -> Self {
+        let state = Self { path, failing: AtomicBool::new(false) };
+        state.report(state.folder().and_then(prepare));
+        state
+    }
+
+    pub fn read<T: Record>(&self, key: &str) -> Option<T> {
+        let path = self.path.as_ref()?.join(file_name::<T>(key));
+        let bytes = fs::read(&path).ok()?;
+        let parse = || match serde_json::from_slice::<Versioned<serde::de::IgnoredAny>>(&bytes)?.version {
+            VERSION => Ok(serde_json::from_slice::<Versioned<T>>(&bytes)?.record),
+            other => anyhow::bail!("it has format {other}, and this release reads {VERSION}"),
+        };
+        parse().inspect_err(|error| tracing::warn!("ignoring {}: {error}", path.display())).ok()
+    }
+
+    /// Blocks. A failure is a warning, since serving goes on without it.
+    pub fn write<T: Record>(&self, key: &str, record: &T) {
+        self.report(self.folder().and_then(|folder| {
+            let file = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(folder)?;
+            let mut writer = BufWriter::new(file.as_file());
+            serde_json::to_writer(&mut writer, &Versioned { version: VERSION, record })?;
+            writer.flush()?;
+            drop(writer);
+            file.as_file().sync_all()?;
+            file.persist(folder.join(file_name::<T>(key)))?;
+            Ok(())
+        }));
+    }
+
+    fn folder(&self) -> io::Result<&Path> {
+        let folder = self.path.as_deref().ok_or_else(|| io::Error::other("this user has no home; set `state_dir`"))?;
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        Ok(folder)
+    }
+
+    fn report(&self, result: io::Result<()>) {
+        let was_failing = self.failing.swap(result.is_err(), Ordering::Relaxed);
+        if let Err(error) = result
+            && !was_failing
+        {
+            let path = self.path.as_deref().unwrap_or(Path::new("")).display();
+            tracing::warn!("cannot write to state_dir {path}, so last good copies will not survive a restart: {error}");
+        }
+    }
+}
+
+/// Checks that `folder` can be written, and clears what a killed process left half written.
+fn prepare(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)?.flatten() {
+        // A recent one may be another replica's, in a shared folder.
+        let age = entry.metadata().and_then(|meta| meta.modified()).ok().and_then(|time| time.elapsed().ok());
+        if entry.file_name().to_string_lossy().starts_with(UNFINISHED) && age.is_some_and(|age| age.as_secs() > 60) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    tempfile::tempfile_in(folder).map(drop)
+}
+
+fn file_name<T: Record>(key: &str) -> String {
+    let hash: String = Sha256::digest(key)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("{}-{hash}.json", T::KIND)
+}

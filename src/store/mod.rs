@@ -1,0 +1,5 @@
+//! What requests spend. It outlives reloads.
+
+mod budgets;
+
+pub use budgets::Budgets;

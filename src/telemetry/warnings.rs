@@ -1,0 +1,58 @@
+//! Signs, seen in traffic, of a set-up that keeps robotgate from doing its job.
+
+use std::net::IpAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use strum::EnumCount;
+
+use super::METRICS;
+
+#[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::EnumCount)]
+#[strum(serialize_all = "snake_case")]
+pub enum Warning {
+    UntrustedProxy,
+    HiddenAddress,
+    PresetNotLoaded,
+    CloudfrontUserAgent,
+    UntrustedPeer,
+    IncompleteForwardAuth,
+    ConnectionLimit,
+}
+
+impl Warning {
+    /// Logs it the first time, and sets its gauge. `peer` is who showed the sign.
+    pub fn raise(self, peer: Option<IpAddr>) {
+        static RAISED: [AtomicBool; Warning::COUNT] = [const { AtomicBool::new(false) }; Warning::COUNT];
+        let raised = &RAISED[self as usize];
+        if !raised.load(Ordering::Relaxed) && !raised.swap(true, Ordering::Relaxed) {
+            METRICS.warnings.with_label_values(&[<&str>::from(self)]).set(1);
+            tracing::warn!(peer = peer.map(tracing::field::display), "{}", self.advice());
+        }
+    }
+
+    fn advice(self) -> &'static str {
+        match self {
+            Self::UntrustedProxy => {
+                "a peer sends a client-address header, which is ignored, so crawlers cannot be verified. If the peer \
+                 is your own proxy or CDN, add it to `trusted_proxies`; if clients connect directly, set that to []"
+            }
+            Self::HiddenAddress => {
+                "a crawler came from a private, CDN or unknown address, so it cannot be verified. Whatever stands in \
+                 front (a proxy, or NAT such as Docker's) must pass on the client's own address"
+            }
+            Self::PresetNotLoaded => "a CDN preset's list has not loaded, so no crawler can be called an impersonator",
+            Self::CloudfrontUserAgent => {
+                "the User-Agent is `Amazon CloudFront`, which hides every bot. Forward the viewer's User-Agent in the \
+                 distribution's origin request policy"
+            }
+            Self::UntrustedPeer => {
+                "a peer outside `trusted_proxies` used a forward-auth or PROXY protocol listener, and was not believed"
+            }
+            Self::IncompleteForwardAuth => {
+                "a forward-auth request lacks the visitor's URI or host, and was allowed. Check that the listener's \
+                 `forward_auth` names the proxy that asks, and compare that proxy's config with the one in deploy/"
+            }
+            Self::ConnectionLimit => "`limits.connections` is reached, and new connections are being turned away",
+        }
+    }
+}

@@ -1,0 +1,70 @@
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn metrics_count_decisions_origins_sources_and_the_process() {
+    let origin = Origin::new();
+    let proxy = Setup::before(&origin).site("name: shop").start();
+    assert_eq!(
+        [(CHROME, "/a"), (GOOGLEBOT, "/a"), (GOOGLEBOT, "/private/")]
+            .map(|(agent, target)| proxy.status(agent, GOOGLE, target)),
+        [200, 200, 403]
+    );
+    let text = proxy.admin_get("/metrics").text();
+    for series in [
+        r#"robotgate_requests_total{action="allow",agent="none",identity="anonymous",robots="allowed",site="shop"} 1"#,
+        r#"robotgate_requests_total{action="block",agent="Googlebot",identity="verified",robots="disallowed",site="shop"} 1"#,
+        r#"robotgate_agent_info{agent="Googlebot",purpose="search"} 1"#,
+        r#"robotgate_upstream_responses_total{site="shop",status="2xx"} 2"#,
+        r#"robotgate_upstream_response_seconds_count{site="shop"} 2"#,
+        r#"robotgate_source_entries{kind="robots",source="shop"} 2"#,
+        r#"robotgate_source_failures_total{kind="robots",source="shop"} 0"#,
+    ] {
+        assert!(text.lines().any(|line| line == series), "{series} is not in\n{text}");
+    }
+    assert!(!cfg!(target_os = "linux") || proxy.metric("process_resident_memory_bytes", &[]) > 0.0);
+    assert_eq!([proxy.admin_get("/healthz").status(), proxy.admin_get("/nothing").status()], [200, 404]);
+}
+
+#[test]
+fn the_decision_log_follows_its_level_and_keeps_a_clients_text_inert() {
+    let origin = Origin::new();
+    let mut proxy = Setup::before(&origin).start();
+    let mut expected = 0;
+    for (level, lines) in [("refused", 1), ("none", 0), ("bots", 2), ("all", 3)] {
+        proxy.reconfigure(&format!("log: {{ decisions: {level} }}"));
+        for user_agent in [CHROME, GOOGLEBOT, "GPTBot \"}\t\u{9b}2J"] {
+            proxy.get(user_agent, OUTSIDER, "/a?b");
+        }
+        expected += lines;
+        assert_eq!(proxy.decisions(expected).len(), expected, "{level}");
+    }
+    let mut line = proxy.decisions(1).remove(0);
+    assert!(humantime::parse_rfc3339(line["time"].take().as_str().unwrap()).is_ok());
+    let fields = json!({
+        "time": null, "site": "default", "host": "a.example", "ip": OUTSIDER, "method": "GET", "path": "/a?b",
+        "user_agent": "GPTBot \"}%09%C2%9B2J", "agent": "GPTBot", "identity": "unverified", "robots": "disallowed",
+        "action": "block", "line": 2, "rule": "Disallow: /",
+    });
+    assert_eq!(line, fields);
+}
+
+#[test]
+fn a_log_that_no_one_reads_never_stalls_a_request() {
+    let origin = Origin::new();
+    let setup = Setup::before(&origin);
+    let mut command = setup.command("serve");
+    command.stdout(Stdio::piped());
+    let proxy = setup.start_with_own_stdout(command);
+    let (mut connection, long) = (proxy.connect(), "x".repeat(2000));
+    for _ in 0..3000 {
+        assert_eq!(
+            connection.ask(Proxy::request("a", &format!("GPTBot {long}"), OUTSIDER, &format!("/{long}"))).status(),
+            403
+        );
+    }
+    assert!(proxy.metric("robotgate_log_lines_dropped_total", &[]) > 0.0);
+}
