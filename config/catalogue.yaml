@@ -621,6 +621,8 @@ crawlers:
   - { name: Chrome-Lighthouse, purpose: monitor }
   - { name: GTmetrix, purpose: monitor }
   - { name: Baidu-YunGuanCe-Bot, purpose: monitor, aliases: [Baidu-YunGuanCe-PerfBot, Baidu-YunGuanCe-SLABot] }
+  - { name: Baidu-YunGuanCe-ScanBot, purpose: monitor, aliases: [Baidu-YunGuanCe-VSBot] }
+  - { name: Testomatobot, purpose: monitor }
 
   # Feed readers
   - { name: Feedly, purpose: feed, aliases: [FeedlyBot] }

@@ -109,15 +109,15 @@ impl Catalogue {
 
     fn learn(&mut self, name: &str, known: Known) {
         if known != Known::NeverBound {
-            let bit = opening(name.as_bytes());
+            let bit = opening(name.split(' ').next().unwrap_or(name).trim_end_matches(['.', '-', '_', '!']).as_bytes());
             self.openings[bit / 64] |= 1 << (bit % 64);
         }
         self.products.insert(lowercase(name), known);
     }
 
-    /// False only if no agent's or personal device's product starts as `text` does.
-    pub(super) fn may_open_product(&self, text: &[u8]) -> bool {
-        let bit = opening(text);
+    /// False only if no agent's or personal device's product starts with `word`.
+    pub(super) fn may_open_product(&self, word: &[u8]) -> bool {
+        let bit = opening(word);
         self.openings[bit / 64] & 1 << (bit % 64) != 0
     }
 
@@ -210,9 +210,9 @@ fn lowercase(name: &str) -> Box<[u8]> {
     name.as_bytes().to_ascii_lowercase().into()
 }
 
-/// A 16-bit hash of up to four bytes of the first word, without regard to case.
-fn opening(text: &[u8]) -> usize {
-    let start = text.iter().take(4).take_while(|&&byte| byte != b' ');
-    let packed = start.fold(0u32, |packed, byte| packed << 8 | u32::from(byte | 0x20));
+/// A 16-bit hash of a word's length and of three of its letters, without regard to case.
+fn opening(word: &[u8]) -> usize {
+    let letter = |index: usize| word.get(index).map_or(0, |byte| byte | 0x20);
+    let packed = u32::from_le_bytes([word.len() as u8, letter(0), letter(1), letter(word.len().wrapping_sub(1))]);
     (packed.wrapping_mul(0x9E37_79B1) >> 16) as usize
 }

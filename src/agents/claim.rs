@@ -5,12 +5,8 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::catalogue::Known;
-use super::products::{Product, Products, Traits, with_lowercase};
+use super::products::{Product, Products, Traits, has_bot_word, with_lowercase};
 use super::{Agent, Catalogue};
-
-const BOT_ENDINGS: [&[u8]; 3] = [b"bot", b"crawler", b"spider"];
-/// A make of phone, and surnames that firms put in their staff's browsers.
-const NOT_BOTS: [&[u8]; 4] = [b"cubot", b"abbot", b"cabot", b"talbot"];
 
 /// Words of software that fetches for someone: feeds, monitoring, checks, previews and hooks.
 /// The first is a decoy that outmatches `feed` in crawlers' contact addresses.
@@ -61,10 +57,10 @@ impl Catalogue {
         let mut listed = None;
         let (mut declares, mut bot_word, mut explicit_bot_word) = (false, false, false);
         for product in products.by_ref().filter(|product| !product.is_device_model()) {
-            match self.recognise(product.name) {
+            match self.recognise(&product) {
                 Some(Known::PersonalDevice) => return Claim::Person,
                 Some(Known::Agent(id)) => listed = listed.or(Some((&self.agents()[id.0], product.offset))),
-                _ if has_bot_word(product.name) => {
+                _ if product.has_bot_word => {
                     bot_word = true;
                     explicit_bot_word |= product.declared || product.versioned;
                 }
@@ -87,15 +83,19 @@ impl Catalogue {
         Claim::Unlisted(Unlisted { catalogue: self, header, traits, is_bot })
     }
 
-    /// The longest known product with which `name` starts, else one of its later words that is
+    /// The longest known product with which the name starts, else one of its later words that is
     /// unmistakably a bot's.
-    fn recognise(&self, name: &[u8]) -> Option<Known> {
+    fn recognise(&self, product: &Product) -> Option<Known> {
+        let name = product.name;
         let is_claim = |known: &Known| *known != Known::NeverBound;
-        if self.may_open_product(name) {
+        if self.may_open_product(product.first_word) {
             let mut ends = std::iter::once(name.len()).chain(memchr::memrchr_iter(b' ', name));
             if let Some(known) = ends.find_map(|end| self.product(&name[..end]).filter(is_claim)) {
                 return Some(known);
             }
+        }
+        if !product.has_bot_word {
+            return None;
         }
         let later_words = name.split(|&byte| byte == b' ').skip(1);
         later_words.filter(|word| has_bot_word(word)).find_map(|word| self.product(word).filter(is_claim))
@@ -107,7 +107,7 @@ impl Unlisted<'_> {
     pub fn find_name<T>(&self, mut look_up: impl FnMut(&[u8]) -> Option<T>) -> Option<T> {
         let Traits { browser, device, contact } = self.traits;
         let stands_for_itself = |product: &Product| {
-            let is_bot = has_bot_word(product.name) && (product.versioned || !device);
+            let is_bot = product.has_bot_word && (product.versioned || !device);
             let is_app = (browser || device) && !(product.declared || contact || is_bot);
             !is_app && !product.is_device_model() && !product.name.starts_with(b"__usage_")
         };
@@ -133,17 +133,6 @@ impl Product<'_> {
     fn is_device_model(&self) -> bool {
         self.beside_device && !self.declared && !self.versioned
     }
-}
-
-fn has_bot_word(name: &[u8]) -> bool {
-    name.split(|byte| matches!(byte, b' ' | b'-' | b'_')).any(|word| {
-        let ends_with = |ending: &&[u8]| {
-            word.len().checked_sub(ending.len()).is_some_and(|at| word[at..].eq_ignore_ascii_case(ending))
-        };
-        matches!(word.last(), Some(b't' | b'T' | b'r' | b'R'))
-            && BOT_ENDINGS.iter().any(ends_with)
-            && !NOT_BOTS.iter().any(|other| word.eq_ignore_ascii_case(other))
-    })
 }
 
 fn leads_with_errand(start: &[u8]) -> bool {

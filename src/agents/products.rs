@@ -12,6 +12,9 @@ const MAX_HEADER: usize = 1024;
 #[derive(Clone, Copy, Debug)]
 pub struct Product<'a> {
     pub name: &'a [u8],
+    pub first_word: &'a [u8],
+    /// One of its words ends in bot, crawler or spider.
+    pub has_bot_word: bool,
     /// A `/` and a digit follow it.
     pub versioned: bool,
     /// It follows `compatible`, as bots do in a browser's header.
@@ -41,27 +44,36 @@ pub struct Products<'a> {
     pub traits: Traits,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
-    Name,
-    Separator,
-    /// Joins a name to its version, or the parts of a URL.
-    Joiner,
-}
+/// What a byte is, as bits.
+type Class = u8;
+const NAME: Class = 1;
+const SEPARATOR: Class = 2;
+/// Joins a name to its version, or the parts of a URL.
+const JOINER: Class = 4;
+const HYPHEN: Class = 8;
+const CLOSER: Class = 16;
+const AT_SIGN: Class = 32;
 
 const CLASSES: [Class; 256] = {
-    let mut classes = [Class::Joiner; 256];
+    let mut classes = [0; 256];
     let mut byte = 0;
     while byte < 256 {
         classes[byte] = match byte as u8 {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'_' | b'.' | b'!' | 0x80.. => Class::Name,
-            ..=b' ' | b';' | b',' | b'(' | b')' | b'[' | b']' | b'"' | b'\'' | b'|' => Class::Separator,
-            _ => Class::Joiner,
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'.' | b'!' | 0x80.. => NAME,
+            b'-' | b'_' => NAME | HYPHEN,
+            b')' => SEPARATOR | CLOSER,
+            ..=b' ' | b';' | b',' | b'(' | b'[' | b']' | b'"' | b'\'' | b'|' => SEPARATOR,
+            b'@' => JOINER | AT_SIGN,
+            _ => JOINER,
         };
         byte += 1;
     }
     classes
 };
+
+const BOT_ENDINGS: [&[u8]; 3] = [b"bot", b"crawler", b"spider"];
+/// A make of phone, and surnames that firms put in their staff's browsers.
+const NOT_BOTS: [&[u8]; 4] = [b"cubot", b"abbot", b"cabot", b"talbot"];
 
 impl<'a> Products<'a> {
     pub fn new(header: &'a [u8]) -> Self {
@@ -70,18 +82,21 @@ impl<'a> Products<'a> {
         Self { header, at: 0, declared: false, beside_device: false, skip_word: false, traits }
     }
 
-    /// Moves past the bytes that `wanted` accepts, and returns them.
-    fn take(&mut self, wanted: impl Fn(Class) -> bool) -> &'a [u8] {
-        let rest = &self.header[self.at..];
-        let length = rest.iter().position(|&byte| !wanted(CLASSES[usize::from(byte)]));
-        let taken = &rest[..length.unwrap_or(rest.len())];
-        self.at += taken.len();
-        taken
+    /// Moves up to the next byte of class `end`. Returns what it passed, and the classes in that.
+    fn take_until(&mut self, end: Class) -> (&'a [u8], Class) {
+        let (start, mut seen) = (self.at, 0);
+        let mut at = start;
+        while let Some(class) = self.header.get(at).map(|&byte| CLASSES[usize::from(byte)])
+            && class & end == 0
+        {
+            (at, seen) = (at + 1, seen | class);
+        }
+        self.at = at;
+        (&self.header[start..at], seen)
     }
 
     /// Notes what `word` says of the header. Returns whether it can be part of a name.
-    fn read_word(&mut self, word: &[u8], tail: &[u8]) -> bool {
-        let is_address = tail.starts_with(b"://") || tail.contains(&b'@') || word.starts_with(b"www.");
+    fn read_word(&mut self, word: &[u8], is_address: bool) -> bool {
         self.traits.contact |= is_address;
         if std::mem::take(&mut self.skip_word) || is_address {
             self.traits.browser |= word == b"Gecko";
@@ -115,40 +130,66 @@ impl<'a> Products<'a> {
 impl<'a> Iterator for Products<'a> {
     type Item = Product<'a>;
 
+    #[inline(always)]
     fn next(&mut self) -> Option<Product<'a>> {
         loop {
-            if self.take(|class| class != Class::Name).contains(&b')') {
+            if self.take_until(NAME).1 & CLOSER != 0 {
                 (self.declared, self.beside_device, self.skip_word) = (false, false, false);
             }
             if self.at == self.header.len() {
                 return None;
             }
             let (declared, beside_device, offset) = (self.declared, self.beside_device, self.at);
-            let (mut end, mut versioned) = (offset, false);
+            let mut product = Product {
+                name: &[],
+                first_word: &[],
+                has_bot_word: false,
+                versioned: false,
+                declared,
+                beside_device,
+                offset,
+            };
             loop {
-                let word = self.take(|class| class == Class::Name);
-                let word_end = self.at;
-                let tail = self.take(|class| class != Class::Separator);
+                let start = self.at;
+                let (mut word, in_word) = self.take_until(SEPARATOR | JOINER);
+                let (tail, in_tail) = self.take_until(SEPARATOR);
                 // In `Name/1.0+http://…` the URL is not the name's own.
-                let version = matches!(tail, [b'/', b'0'..=b'9', ..] | [b'/', b'v', b'0'..=b'9', ..]);
-                if !self.read_word(word, if version { b"" } else { tail }) {
+                let versioned = matches!(tail, [b'/', b'0'..=b'9', ..] | [b'/', b'v', b'0'..=b'9', ..]);
+                let is_address =
+                    !versioned && (tail.starts_with(b"://") || in_tail & AT_SIGN != 0 || word.starts_with(b"www."));
+                while let [rest @ .., b'.' | b'-' | b'_' | b'!'] = word {
+                    word = rest;
+                }
+                if !self.read_word(word, is_address) || word.is_empty() {
                     break;
                 }
-                (end, versioned) = (word_end, version);
+                if product.name.is_empty() {
+                    product.first_word = word;
+                }
+                (product.name, product.versioned) = (&self.header[offset..start + word.len()], versioned);
+                product.has_bot_word |= if in_word & HYPHEN == 0 { is_bot_word(word) } else { has_bot_word(word) };
                 if !tail.is_empty() || !self.name_goes_on() {
                     break;
                 }
                 self.at += 1;
             }
-            while end > offset && matches!(self.header[end - 1], b'.' | b'-' | b'_' | b'!') {
-                end -= 1;
-            }
-            if end > offset {
-                let name = &self.header[offset..end];
-                return Some(Product { name, versioned, declared, beside_device, offset });
+            if !product.name.is_empty() {
+                return Some(product);
             }
         }
     }
+}
+
+pub fn has_bot_word(hyphenated: &[u8]) -> bool {
+    hyphenated.split(|byte| matches!(byte, b'-' | b'_')).any(is_bot_word)
+}
+
+fn is_bot_word(word: &[u8]) -> bool {
+    let ends_with =
+        |ending: &&[u8]| word.len().checked_sub(ending.len()).is_some_and(|at| word[at..].eq_ignore_ascii_case(ending));
+    matches!(word.last(), Some(b't' | b'T' | b'r' | b'R'))
+        && BOT_ENDINGS.iter().any(ends_with)
+        && !NOT_BOTS.iter().any(|other| word.eq_ignore_ascii_case(other))
 }
 
 /// Calls `look_up` with `name` in lower case, unless it is too long to be a name.

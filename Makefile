@@ -1,0 +1,36 @@
+BUILD_TOOLS = cc:build-essential cmake
+TEST_PROGRAMS = curl git nginx haproxy pebble nghttp:nghttp2-client nghttpd:nghttp2-server
+RELEASE = $(CURDIR)/target/release/robotgate
+
+.PHONY: demo test test-tools lint release bench soak fuzz build-tools
+
+demo: build-tools ## Run the proxy before a sample site
+	cargo run --locked -- demo
+
+test: build-tools ## Run the tests; those that lack a program or the public data say so and skip
+	cargo test --locked
+
+test-tools: ## Install the programs that the end-to-end tests drive
+	@scripts/need $(TEST_PROGRAMS)
+	@scripts/need-conda caddy traefik
+
+lint: build-tools
+	cargo fmt --check
+	rustfmt --check --edition 2024 tests/fuzz/targets/*.rs
+	cargo clippy --locked --all-targets -- -D warnings
+
+release: build-tools ## Leave target/release/robotgate
+	cargo build --locked --release
+
+bench: build-tools
+	cargo bench --locked --bench decision
+
+soak: release
+	@scripts/need nginx
+	ROBOTGATE_TEST_BINARY=$(RELEASE) cargo test --locked --test e2e -- soak:: --ignored --test-threads=1 --nocapture
+
+fuzz: build-tools ## Ten minutes on each parser
+	scripts/fuzz
+
+build-tools:
+	@scripts/need $(BUILD_TOOLS)
