@@ -5,6 +5,7 @@ pub mod agents;
 pub mod cli;
 pub mod clock;
 pub mod config;
+mod fault;
 pub mod gate;
 pub mod net;
 pub mod policy;

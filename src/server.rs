@@ -56,14 +56,14 @@ impl Server {
         let sources = Sources::new(config, documents, bodies).await;
         let gate = Arc::new(Gate::new(sources.clone()));
         let (drain, draining) = watch::channel(false);
-        let edge = Arc::new(Edge::new(gate.clone(), process.threads, open_files, draining)?);
+        let listeners = Vec::from_iter(bound.iter().map(|socket| socket.listener.clone()));
+        let edge = Arc::new(Edge::new(gate.clone(), &listeners, process.threads, open_files, draining)?);
         let admin = Arc::new(Admin::new(gate.clone()));
         let (workers, _workers) = start_workers(process.threads)?;
 
-        let (mut accepting, mut listeners) = (JoinSet::new(), Vec::new());
+        let mut accepting = JoinSet::new();
         for socket in bound {
             tracing::info!("listening on {}", socket.listener.address);
-            listeners.push(socket.listener.clone());
             accepting.spawn_on(socket.serve(edge.clone()), &workers);
         }
         let admin_address = admin_socket.local_addr()?;

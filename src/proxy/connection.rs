@@ -23,7 +23,7 @@ use super::reply::{Rejection, last_words};
 use super::stream::ClientStream;
 use super::transport::Transport;
 use super::{failure, tls};
-use crate::config::{Limits, Listener};
+use crate::config::{Address, Limits, Listener};
 use crate::gate::Gate;
 use crate::net::Trust;
 use crate::sources::Sources;
@@ -48,7 +48,13 @@ pub struct Edge {
 }
 
 impl Edge {
-    pub fn new(gate: Arc<Gate>, threads: usize, open_files: u64, draining: ShutdownWatch) -> anyhow::Result<Self> {
+    pub fn new(
+        gate: Arc<Gate>,
+        listeners: &[Listener],
+        threads: usize,
+        open_files: u64,
+        draining: ShutdownWatch,
+    ) -> anyhow::Result<Self> {
         let conf = ServerConf {
             threads,
             max_retries: failure::MAX_ATTEMPTS,
@@ -56,8 +62,12 @@ impl Edge {
             ..ServerConf::default()
         };
         let sources = gate.sources.clone();
+        let https_port = listeners.iter().find_map(|listener| match listener.address {
+            Address::Tcp(address) if listener.tls => Some(address.port()),
+            _ => None,
+        });
         Ok(Self {
-            proxy: Arc::new(http_proxy(&Arc::new(conf), Filters { gate, draining: draining.clone() })),
+            proxy: Arc::new(http_proxy(&Arc::new(conf), Filters { gate, https_port, draining: draining.clone() })),
             tls: tls::acceptor(sources.clone())?,
             sources,
             draining,
@@ -220,10 +230,29 @@ impl Edge {
         let limits = self.limits();
         let mut options = HttpServerOptions::default();
         options.h2_idle_timeout = Some(limits.idle_timeout);
-        let streams = Arc::new(H2Streams { proxy: self.proxy.clone(), connection: exchange.clone(), limits, options });
+        let streams = Arc::new(H2Streams {
+            proxy: self.proxy.clone(),
+            connection: exchange.clone(),
+            in_progress: watch::Sender::new(()),
+            limits,
+            options,
+        });
         // Pingora waits for the preface for ever. The first stream lifts this deadline.
         exchange.enter(Phase::Idle, Some(limits.idle_timeout));
-        Watchdog::new(exchange.clone()).guard(streams.process_new(stream, &self.draining)).await;
+        let mut watchdog = Watchdog::new(exchange.clone());
+        // Pingora sends GOAWAY, then waits for a reply that a sleeping phone never gives.
+        let drained = async {
+            self.draining().await;
+            tokio::time::sleep(LAST_CALL).await;
+            while streams.in_progress.receiver_count() > 0 {
+                streams.in_progress.closed().await;
+                tokio::time::sleep(LAST_CALL).await;
+            }
+        };
+        tokio::select! {
+            _ = watchdog.guard(streams.process_new(stream, &self.draining)) => {}
+            () = drained => {}
+        }
         None
     }
 }
@@ -232,6 +261,8 @@ impl Edge {
 struct H2Streams {
     proxy: Arc<HttpProxy<Filters>>,
     connection: Arc<Exchange>,
+    /// Each stream holds one of its receivers.
+    in_progress: watch::Sender<()>,
     limits: Limits,
     options: HttpServerOptions,
 }
@@ -243,6 +274,7 @@ impl HttpServerApp for H2Streams {
         session: ServerSession,
         draining: &ShutdownWatch,
     ) -> Option<ReusedHttpStream> {
+        let _in_progress = self.in_progress.subscribe();
         self.connection.enter(Phase::Responding, None);
         let exchange = Exchange::new(self.connection.link);
         let request = EXCHANGE.scope(exchange.clone(), self.proxy.process_new_http(session, draining));

@@ -31,6 +31,7 @@ const MAX_DISCARDED_BODY: u64 = 1 << 20;
 
 pub struct Filters {
     pub gate: Arc<Gate>,
+    pub https_port: Option<u16>,
     pub draining: ShutdownWatch,
 }
 
@@ -72,7 +73,7 @@ impl Filters {
             }
         } else if live.site.redirect_http
             && !request.is_https
-            && let Some(redirect) = headers::redirect_to_https(&request, authority, &snapshot.config)
+            && let Some(redirect) = headers::redirect_to_https(&request, authority, self.https_port)
         {
             return Err(redirect);
         }
@@ -132,6 +133,7 @@ impl ProxyHttp for Filters {
         // A client that half-closes after its request is still waiting for the answer.
         session.set_abort_on_close(false);
 
+        crate::fault::point("request");
         let routed = match header_size > limits.header_size.get() {
             true => Err(Rejection::HeaderTooLarge.into()),
             false => self.route(&snapshot, session.req_header_mut(), ctx.exchange.link).await,

@@ -9,7 +9,7 @@ use pingora::http::{RequestHeader, ResponseHeader};
 use super::Reply;
 use super::exchange::Link;
 use super::facts::{self, Arrival};
-use crate::config::{Address, Config, Site};
+use crate::config::Site;
 use crate::policy::{Kind, Request, Verdict};
 use crate::robots::Target;
 
@@ -112,15 +112,10 @@ pub fn add_robots_tags(response: &mut ResponseHeader, site: &Site, target: &[u8]
 
 /// A client that named a port is sent to the TLS listener's. One that named none came through
 /// port 80, however that is mapped to ours, and so is sent to 443.
-pub fn redirect_to_https(request: &Request, authority: &[u8], config: &Config) -> Option<Reply> {
+pub fn redirect_to_https(request: &Request, authority: &[u8], https_port: Option<u16>) -> Option<Reply> {
     let named_port =
         authority.rsplit(|&byte| byte == b']').next().is_some_and(|end| end.contains(&b':') && !end.ends_with(b":80"));
-    let port = config.process.listen.iter().find_map(|listener| match listener.address {
-        Address::Tcp(address) if listener.tls && named_port && address.port() != 443 => {
-            Some(format!(":{}", address.port()))
-        }
-        _ => None,
-    });
+    let port = https_port.filter(|&port| named_port && port != 443).map(|port| format!(":{port}"));
     let location = [b"https://", request.host.as_bytes(), port.unwrap_or_default().as_bytes(), request.target].concat();
     let location = HeaderValue::from_maybe_shared(Bytes::from(location)).ok().filter(|_| request.target != b"*")?;
     let status = if request.is_get_or_head() { StatusCode::MOVED_PERMANENTLY } else { StatusCode::PERMANENT_REDIRECT };

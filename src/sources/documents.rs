@@ -27,9 +27,11 @@ pub struct Documents {
     /// By list id and path.
     pub(super) lists: HashMap<(String, PathBuf), Document<Arc<PrefixSet>>>,
     pub(super) certificates: HashMap<(PathBuf, PathBuf), Document<Certified>>,
-    /// With their text, to tell when they change.
-    pub(super) roots: HashMap<PathBuf, Document<(Vec<u8>, Arc<CaType>)>>,
+    pub(super) roots: HashMap<PathBuf, Document<Roots>>,
 }
+
+/// With their text, to tell when they change.
+type Roots = (Vec<u8>, Arc<CaType>);
 
 #[derive(Clone)]
 pub struct Document<T> {

@@ -91,6 +91,7 @@ impl Watcher {
 }
 
 fn attempt(input: &Input, sources: &Sources) -> Attempt {
+    crate::fault::point("reload");
     let (before, bodies, mut stamps) = (sources.documents.load_full(), &sources.copies.bodies, Stamps::default());
     match read(input, &before, bodies, &mut stamps) {
         Ok((config, documents)) => Attempt { stamps, loaded: Ok((Arc::new(config), documents)), refusal: None },

@@ -4,12 +4,19 @@
 mod common;
 mod support;
 
+mod client_addresses;
 mod commands;
 mod field_reports;
+mod forward_auth;
 mod forwarding;
+mod life_cycle;
 mod limits;
+mod overload;
 mod public_data;
 mod reload;
+mod soak;
 mod sources;
 mod telemetry;
+mod tls;
+mod upstreams;
 mod verification;

@@ -1,5 +1,7 @@
+mod authority;
 mod dns;
 mod origin;
+mod programs;
 mod proxy;
 mod wire;
 
@@ -7,8 +9,10 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use authority::Authority;
 pub use dns::Dns;
 pub use origin::{Origin, reply};
+pub use programs::{Daemon, free_address, program, succeed};
 pub use proxy::{Proxy, Setup};
 pub use wire::{Connection, Message};
 
@@ -34,8 +38,10 @@ pub fn pause(millis: u64) {
     std::thread::sleep(Duration::from_millis(millis));
 }
 
+/// `ROBOTGATE_TEST_BINARY` swaps in another build, such as the release.
 pub fn robotgate() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_robotgate"));
+    let mut command =
+        Command::new(std::env::var_os("ROBOTGATE_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_robotgate").into()));
     command.env_clear().env("ROBOTGATE_OFFLINE", "true");
     command
 }

@@ -32,7 +32,7 @@ pub fn reply(status: u16, headers: &[&str], body: &str) -> String {
 impl Origin {
     /// Answers everything with 200 and the request's body, or else `page`.
     pub fn new() -> Self {
-        Self::at(([127, 0, 0, 1], 0).into())
+        Self::at(super::free_address())
     }
 
     pub fn at(address: SocketAddr) -> Self {
