@@ -1,5 +1,5 @@
 BUILD_TOOLS = cc:build-essential cmake
-TEST_PROGRAMS = curl git nginx haproxy pebble nghttp:nghttp2-client nghttpd:nghttp2-server
+TEST_PROGRAMS = curl git chromium nginx haproxy pebble nghttp:nghttp2-client nghttpd:nghttp2-server
 RELEASE = $(CURDIR)/target/release/robotgate
 
 .PHONY: demo test test-tools lint release bench soak fuzz build-tools

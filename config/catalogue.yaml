@@ -676,8 +676,6 @@ never_bound: [
   python-httpx, Python-httplib2, aiohttp, libwww, libwww-perl, libwww-FM, lwp, lwp-trivial, lwp-request, Perl, PHP,
   GuzzleHttp, Ruby, Faraday, http.rb, rest-client, Typhoeus, node, node-fetch, undici, axios, got, Deno, Bun, Dart,
   reqwest, hyper, ureq, RestSharp, WinHTTP, WinHttp.WinHttpRequest.5, PowerShell, WindowsPowerShell,
-  # Statements about the use of content, which no crawler sends
-  Google-Extended, Applebot-Extended,
 ]
 
 # A header that holds one of these comes from a person's device, whatever else it names.

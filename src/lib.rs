@@ -2,11 +2,15 @@
 
 pub mod admin;
 pub mod agents;
+pub mod audit;
 pub mod cli;
 pub mod clock;
 pub mod config;
 mod fault;
 pub mod gate;
+pub mod generate;
+mod html;
+pub mod lint;
 pub mod net;
 pub mod policy;
 pub mod proxy;

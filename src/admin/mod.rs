@@ -1,5 +1,12 @@
-//! The admin listener: metrics, liveness and readiness.
+//! The admin listener: metrics, liveness, readiness and the status page.
 
+mod access;
+mod explain;
+mod live;
+mod sites;
+
+use std::collections::HashMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -12,6 +19,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 
 use crate::gate::Gate;
+use crate::html::{CONTENT_POLICY, page};
 use crate::proxy::Reply;
 
 const MAX_CONNECTIONS: usize = 256;
@@ -34,30 +42,30 @@ impl Admin {
     pub async fn serve(self: Arc<Self>, listener: TcpListener) {
         let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         loop {
-            let Ok((socket, _)) = listener.accept().await else {
+            let Ok((socket, peer)) = listener.accept().await else {
                 tokio::time::sleep(Duration::from_millis(250)).await;
                 continue;
             };
             if let Ok(place) = places.clone().try_acquire_owned() {
                 let admin = self.clone();
                 tokio::spawn(async move {
-                    _ = tokio::time::timeout(TIMEOUT, admin.converse(socket)).await;
+                    _ = tokio::time::timeout(TIMEOUT, admin.converse(socket, peer.ip())).await;
                     drop(place);
                 });
             }
         }
     }
 
-    async fn converse(&self, socket: TcpStream) -> pingora::Result<()> {
+    async fn converse(&self, socket: TcpStream, peer: IpAddr) -> pingora::Result<()> {
         let mut session = ServerSession::new_http1(Box::new(Stream::from(socket)));
         if session.read_request().await? {
             session.set_keepalive(None);
-            self.answer(session.req_header()).send(&mut session).await?;
+            self.answer(session.req_header(), peer).await.send(&mut session).await?;
         }
         Ok(())
     }
 
-    fn answer(&self, request: &RequestHeader) -> Reply {
+    async fn answer(&self, request: &RequestHeader, peer: IpAddr) -> Reply {
         if !matches!(request.method, Method::GET | Method::HEAD) {
             return Reply::text(StatusCode::METHOD_NOT_ALLOWED, "Use GET.\n")
                 .with(header::ALLOW, HeaderValue::from_static("GET, HEAD"));
@@ -68,7 +76,38 @@ impl Admin {
             "/readyz" => Reply::text(StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
             "/metrics" => Reply::text(StatusCode::OK, self.gate.sources.render_metrics())
                 .with(header::CONTENT_TYPE, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8")),
-            _ => Reply::text(StatusCode::NOT_FOUND, "Try /metrics, /healthz or /readyz.\n"),
+            _ => self.guarded(request, peer).await.unwrap_or_else(|refusal| refusal),
         }
+    }
+
+    async fn guarded(&self, request: &RequestHeader, peer: IpAddr) -> Result<Reply, Reply> {
+        access::check(request, peer, self.gate.sources.snapshot.load().config.admin_token.as_ref())?;
+        let (body, kind) = match request.uri.path() {
+            "/" => (self.status_page(request.uri.query().unwrap_or_default()).await, "text/html; charset=utf-8"),
+            "/live" => (live::render(&self.gate).into_string(), "text/html; charset=utf-8"),
+            "/live.js" => (include_str!("live.js").into(), "text/javascript"),
+            _ => return Err(Reply::text(StatusCode::NOT_FOUND, "Try /, /metrics, /healthz or /readyz.\n")),
+        };
+        Ok(Reply::text(StatusCode::OK, body)
+            .with(header::CONTENT_TYPE, HeaderValue::from_static(kind))
+            .with(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(CONTENT_POLICY))
+            .with(header::X_FRAME_OPTIONS, HeaderValue::from_static("DENY")))
+    }
+
+    async fn status_page(&self, query: &str) -> String {
+        let query: HashMap<String, String> = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
+        let snapshot = self.gate.sources.snapshot.load_full();
+        let form = explain::render(&snapshot, &query).await;
+        let sites =
+            tokio::task::spawn_blocking(move || sites::render(&snapshot, query.get("site").map(String::as_str)));
+        let sites = sites.await.unwrap_or_default();
+        let body = maud::html! {
+            header { h1 { "robotgate" } p.quiet { (env!("CARGO_PKG_VERSION")) " · " span #state { "live" } } }
+            div #live { (live::render(&self.gate)) }
+            (form)
+            (sites)
+            script src="live.js" {}
+        };
+        page("robotgate", &body)
     }
 }

@@ -6,7 +6,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::catalogue::Known;
 use super::products::{Product, Products, Traits, has_bot_word, with_lowercase};
-use super::{Agent, Catalogue};
+use super::{Agent, Catalogue, is_use_signal};
 
 /// Words of software that fetches for someone: feeds, monitoring, checks, previews and hooks.
 /// The first is a decoy that outmatches `feed` in crawlers' contact addresses.
@@ -109,7 +109,7 @@ impl Unlisted<'_> {
         let stands_for_itself = |product: &Product| {
             let is_bot = product.has_bot_word && (product.versioned || !device);
             let is_app = (browser || device) && !(product.declared || contact || is_bot);
-            !is_app && !product.is_device_model() && !product.name.starts_with(b"__usage_")
+            !is_app && !product.is_device_model() && !is_use_signal(product.name)
         };
         Products::new(self.header)
             .filter(stands_for_itself)

@@ -8,10 +8,10 @@ use std::time::SystemTime;
 use anyhow::{bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Status;
-use super::explainer::{self, Explainer};
+use super::{Status, rules};
 use crate::clock;
 use crate::config::Config;
+use crate::gate::Explainer;
 use crate::net::normalise_host;
 use crate::policy::{Action, Cause, Identity, Kind, Mode, Request, Verdict, Visitor, judge};
 use crate::robots::target_of_url;
@@ -19,7 +19,7 @@ use crate::robots::target_of_url;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    rules: explainer::Args,
+    rules: rules::Args,
     /// A whole User-Agent header, or just a crawler's name
     #[arg(long, short = 'A', value_name = "UA", default_value = "ExampleBot/1.0")]
     user_agent: String,
@@ -55,7 +55,7 @@ struct Answer<'a> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Status> {
-    let mut explainer = Explainer::new(args.rules).await?;
+    let mut explainer = args.rules.explainer().await?;
     let config = explainer.config.clone();
     let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
     if args.stdin {

@@ -1,8 +1,11 @@
 //! The command line: a file for each command.
 
+mod audit;
 mod check;
 mod demo;
-mod explainer;
+mod generate;
+mod lint;
+mod rules;
 mod serve;
 mod validate;
 
@@ -29,6 +32,12 @@ enum Command {
     Validate(validate::Args),
     /// Explain what the proxy would do with a request
     Check(check::Args),
+    /// Find the mistakes in a robots.txt
+    Lint(lint::Args),
+    /// Write a robots.txt from purposes
+    Generate(generate::Args),
+    /// Replay access logs against a robots.txt, to see what enforcing it would do
+    Audit(audit::Args),
 }
 
 /// How a command that could run came out.
@@ -67,6 +76,9 @@ fn run(command: Command) -> anyhow::Result<Status> {
             Command::Demo(args) => demo::run(args).await,
             Command::Validate(args) => validate::run(args),
             Command::Check(args) => check::run(args).await,
+            Command::Lint(args) => lint::run(args).await,
+            Command::Generate(args) => generate::run(args),
+            Command::Audit(args) => audit::run(args).await,
         }
     });
     // A name lookup that hangs must not hold up the exit.

@@ -12,7 +12,7 @@ use crate::server::Server;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The YAML config. The flags below override it
+    /// The YAML config. The flags from --listen on override it
     #[arg(long, short, env = "ROBOTGATE_CONFIG", value_name = "FILE", required_unless_present = "upstream")]
     #[arg(conflicts_with_all = ["upstream", "robots"])]
     config: Option<PathBuf>,

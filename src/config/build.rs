@@ -11,6 +11,7 @@ use http::HeaderName;
 
 use super::error::Problem;
 use super::schema::{ConfigFile, SiteEntry, Unreachable};
+use super::secret::SecretReader;
 use super::site::{Defaults, exempt, policy_rules};
 use super::values::{Location, Many, Prefix, ShortOrLong, Socket, Text};
 use super::{
@@ -124,6 +125,7 @@ fn build(file: ConfigFile, folder: &Path) -> Result<Config, Problem> {
         state_dir: (file.state_dir.map(|dir| folder.join(dir)))
             .or_else(|| Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("robotgate"))),
     };
+    let mut secrets = SecretReader { folder, files: Vec::new() };
     let config = Config {
         process,
         offline: file.offline,
@@ -137,6 +139,8 @@ fn build(file: ConfigFile, folder: &Path) -> Result<Config, Problem> {
         max_hosts: file.max_hosts.map_or(50_000, NonZeroUsize::get),
         limits: file.limits,
         acme: file.acme.map(|acme| super::Acme { ca: acme.ca.map(|ca| folder.join(ca)), ..acme }),
+        admin_token: secrets.read("admin_token", file.admin_token)?,
+        secret_files: secrets.files,
         sites,
         hosts,
     };

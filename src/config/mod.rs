@@ -4,6 +4,7 @@ mod build;
 mod edge;
 mod error;
 mod schema;
+mod secret;
 mod site;
 mod values;
 
@@ -16,6 +17,7 @@ pub use build::{Flags, Input};
 pub use edge::{Acme, Address, ForwardAuth, Limits, Listener, Upstream};
 pub use error::{ConfigError, nearest};
 use http::HeaderName;
+pub use secret::Secret;
 pub use site::{Certificate, RobotsSource, RobotsTag, Site, Upstreams};
 use url::Url;
 
@@ -38,6 +40,8 @@ pub struct Config {
     pub max_hosts: usize,
     pub limits: Limits,
     pub acme: Option<Acme>,
+    pub admin_token: Option<Secret>,
+    pub secret_files: Vec<PathBuf>,
     pub sites: Vec<Arc<Site>>,
     /// Gives a place in `sites`.
     pub hosts: HostTable,

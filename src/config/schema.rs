@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use http::{HeaderName, HeaderValue};
 use serde::Deserialize;
 
+use super::secret::SecretEntry;
 use super::values::{Location, Many, NameServer, PathPattern, Period, Prefix, ShortOrLong, Socket, Span, Text};
 use super::{Acme, Address, Limits, Listener, LogDecisions, RobotsSource, Upstream};
 use crate::agents::{AgentEntry, Purpose};
@@ -37,6 +38,7 @@ pub struct ConfigFile {
     pub ranges_refresh: Option<Text<Period>>,
     pub crawlers: Many<AgentEntry>,
     pub limits: Limits,
+    pub admin_token: Option<SecretEntry>,
     pub acme: Option<Acme>,
 }
 

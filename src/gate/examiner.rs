@@ -7,7 +7,7 @@ use crate::policy::{
     DnsAnswer, Evidence, Identity, Published, Ranges, Request, SitePolicy, Verdict, Visitor, judge, weigh,
 };
 use crate::robots::Target;
-use crate::sources::ReverseDns;
+use crate::sources::{LiveSite, ReverseDns, Snapshot};
 
 #[derive(Clone, Copy)]
 pub struct Examiner<'a> {
@@ -17,6 +17,10 @@ pub struct Examiner<'a> {
 }
 
 impl<'a> Examiner<'a> {
+    pub fn of(snapshot: &'a Snapshot, live: &'a LiveSite) -> Self {
+        Self { policy: &live.site.policy, ranges: &snapshot.ranges, dns: snapshot.dns.as_deref() }
+    }
+
     pub async fn explain(
         self,
         published: &Published,

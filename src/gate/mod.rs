@@ -1,11 +1,13 @@
 //! The one sequence that every request goes through: rules, claim, evidence, judge, spend, record.
 
 mod examiner;
+mod explainer;
 
 use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use examiner::Examiner;
+pub use explainer::Explainer;
 
 use crate::agents::Claim;
 use crate::clock;
@@ -14,16 +16,17 @@ use crate::net::Doubt;
 use crate::policy::{Action, Cause, Identity, Kind, Request, Verdict};
 use crate::sources::{LiveSite, Snapshot, Sources};
 use crate::store::Budgets;
-use crate::telemetry::{Outcome, Refusal, Warning, log_decision};
+use crate::telemetry::{Outcome, Recent, Refusal, Warning, log_decision};
 
 pub struct Gate {
     pub sources: Arc<Sources>,
+    pub recent: Recent,
     budgets: Budgets,
 }
 
 impl Gate {
     pub fn new(sources: Arc<Sources>) -> Self {
-        Self { sources, budgets: Budgets::default() }
+        Self { sources, recent: Recent::default(), budgets: Budgets::default() }
     }
 
     /// Only a request that could be refused ever waits, for a host's first rules or for DNS.
@@ -31,7 +34,7 @@ impl Gate {
         let (copies, site, mut now) = (&self.sources.copies, &live.site, clock::now());
         let slot = copies.visit(&live.robots, request.host, request.is_https, now);
         let claim = snapshot.config.catalogue.claim(request.user_agent);
-        let examiner = Examiner { policy: &site.policy, ranges: &snapshot.ranges, dns: snapshot.dns.as_deref() };
+        let examiner = Examiner::of(snapshot, live);
         if slot.is_behind(now) && examiner.could_refuse(claim, request) {
             Box::pin(copies.catch_up(&live.robots, &slot, now)).await;
             now = clock::now();
@@ -42,6 +45,9 @@ impl Gate {
         let refusal = spend(&self.budgets, &site.name, &verdict, request, now);
         let outcome = Outcome { verdict, refusal, mode: site.policy.mode };
         record(snapshot, live, request, &outcome, now);
+        if refusal.is_some() {
+            self.recent.push(request, &outcome, now);
+        }
         warn_of_set_up(claim, identity, request);
         outcome
     }

@@ -50,7 +50,7 @@ impl Client {
         let mut nearest = peer;
         let hops = header.rev().flat_map(|line| line.rsplit(|&byte| byte == b','));
         for hop in hops.map(<[u8]>::trim_ascii).filter(|hop| !hop.is_empty()) {
-            match parse_hop(hop) {
+            match parse_address(hop) {
                 Some(address) if trust.trusts(Some(address)) => nearest = Some(address),
                 Some(address) => return Self::at(address, trust),
                 None => break,
@@ -85,8 +85,8 @@ impl Client {
     }
 }
 
-/// Some load balancers add the port.
-fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
+/// An address, with the port or brackets that some proxies and logs add.
+pub fn parse_address(hop: &[u8]) -> Option<IpAddr> {
     let hop = str::from_utf8(hop).ok()?;
     let address = (hop.parse().ok())
         .or_else(|| Some(hop.parse::<SocketAddr>().ok()?.ip()))

@@ -165,7 +165,7 @@ impl Robots {
     /// Whether this is a web page, served by mistake.
     pub fn is_html(&self) -> bool {
         let text = self.body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&self.body);
-        self.matchers.is_empty() && text.trim_ascii_start().starts_with(b"<")
+        !self.has_groups() && text.trim_ascii_start().starts_with(b"<")
     }
 
     /// The likely reason, for a file that yields no rules.
@@ -179,6 +179,15 @@ impl Robots {
 
     pub fn body(&self) -> &Bytes {
         &self.body
+    }
+
+    /// The part of the body that is read.
+    pub fn text(&self) -> &[u8] {
+        whole_lines(&self.body, MAX_SIZE)
+    }
+
+    pub fn has_groups(&self) -> bool {
+        !self.matchers.is_empty()
     }
 
     pub fn rule_count(&self) -> usize {
@@ -210,7 +219,8 @@ impl<'a> Group<'a> {
         rules.min_by_key(|rule| rule.allows)
     }
 
-    fn decide_form(self, form: &[u8]) -> Option<&'a Rule> {
+    /// `form` must be normalised.
+    pub fn decide_form(self, form: &[u8]) -> Option<&'a Rule> {
         if form == b"/robots.txt" {
             return None;
         }

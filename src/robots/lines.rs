@@ -34,18 +34,20 @@ pub struct Line<'a> {
     pub number: u32,
     pub key: Key,
     pub value: &'a [u8],
+    pub written_key: &'a [u8],
+    pub has_colon: bool,
 }
 
 /// The lines of `body` that hold a key and a value.
 pub fn lines(body: &[u8]) -> impl Iterator<Item = Line<'_>> {
     raw_lines(body).zip(1..).filter_map(|(text, number)| {
-        let (key, value) = key_and_value(without_comment(text))?;
-        Some(Line { number, key: Key::read(key), value })
+        let (written_key, value, has_colon) = key_and_value(without_comment(text))?;
+        Some(Line { number, key: Key::read(written_key), value, written_key, has_colon })
     })
 }
 
 /// Every line, ended by CR, LF or both. Google skips even part of a byte order mark.
-fn raw_lines(body: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn raw_lines(body: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mark = body.iter().zip(BOM).take_while(|(a, b)| a == b).count();
     let mut rest = &body[mark..];
     std::iter::from_fn(move || {
@@ -58,18 +60,18 @@ fn raw_lines(body: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-fn without_comment(line: &[u8]) -> &[u8] {
+pub fn without_comment(line: &[u8]) -> &[u8] {
     let line = &line[..line.len().min(MAX_LINE)];
     line[..memchr::memchr2(b'#', 0, line).unwrap_or(line.len())].trim_ascii()
 }
 
-fn key_and_value(line: &[u8]) -> Option<(&[u8], &[u8])> {
+fn key_and_value(line: &[u8]) -> Option<(&[u8], &[u8], bool)> {
     if let Some(colon) = memchr::memchr(b':', line) {
-        return Some((line[..colon].trim_ascii(), line[colon + 1..].trim_ascii()));
+        return Some((line[..colon].trim_ascii(), line[colon + 1..].trim_ascii(), true));
     }
     // A missing colon is forgiven in a line of exactly two words.
     let mut words = line.split(|byte| b" \t".contains(byte)).filter(|word| !word.is_empty());
-    let pair = (words.next()?, words.next()?);
+    let pair = (words.next()?, words.next()?, false);
     words.next().is_none().then_some(pair)
 }
 

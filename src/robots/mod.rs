@@ -8,5 +8,7 @@ mod path;
 mod trie;
 
 pub use file::{CrawlDelay, Group, MAX_SIZE, Robots, Rule, SEARCH_ENGINE_SIZE};
+pub use groups::{WrittenAgent, WrittenGroup, groups};
+pub use lines::{Key, Line, lines, raw_lines, without_comment};
 pub use matcher::PatternSet;
-pub use path::{Target, target_of_url};
+pub use path::{Target, normalise, target_of_url};

@@ -55,10 +55,10 @@ impl Documents {
                 let what = format!("certificate {} with key {}", cert.display(), key.display());
                 load(&mut now.certificates, &before.certificates, (cert.clone(), key.clone()), &what, read)?;
             }
-            if let Some(path) = site.upstreams.as_ref().and_then(|upstreams| upstreams.ca.as_ref()) {
-                let read = || fs::read(path).map_err(Into::into).and_then(|pem| Ok((pem.clone(), roots(&pem)?)));
-                load(&mut now.roots, &before.roots, path.clone(), &format!("upstream_ca {}", path.display()), read)?;
-            }
+        }
+        for path in root_files(config) {
+            let read = || fs::read(path).map_err(Into::into).and_then(|pem| Ok((pem.clone(), roots(&pem)?)));
+            load(&mut now.roots, &before.roots, path.clone(), &format!("CA file {}", path.display()), read)?;
         }
         Ok(now)
     }
@@ -78,7 +78,7 @@ impl Documents {
 
     /// Every path that [`Self::read`] opens.
     pub(super) fn paths(config: &Config) -> Vec<PathBuf> {
-        let mut paths = Vec::new();
+        let mut paths = Vec::from_iter(&config.secret_files);
         for source in &config.lists {
             if let ListSource::File(path) = source {
                 paths.push(path);
@@ -91,9 +91,8 @@ impl Documents {
             if let Some(Certificate::Files { cert, key }) = &site.certificate {
                 paths.extend([cert, key]);
             }
-            paths.extend(site.upstreams.as_ref().and_then(|upstreams| upstreams.ca.as_ref()));
         }
-        paths.into_iter().cloned().collect()
+        paths.into_iter().chain(root_files(config)).cloned().collect()
     }
 
     /// Whether any file is standing on its last good copy.
@@ -126,6 +125,11 @@ impl Documents {
         }
         ranges
     }
+}
+
+fn root_files(config: &Config) -> impl Iterator<Item = &PathBuf> {
+    let for_upstreams = config.sites.iter().filter_map(|site| site.upstreams.as_ref()?.ca.as_ref());
+    for_upstreams.chain(config.acme.as_ref().and_then(|acme| acme.ca.as_ref()))
 }
 
 /// Reads one byte past the size limit, so that the parser knows its last line is cut.

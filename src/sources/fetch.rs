@@ -20,6 +20,8 @@ pub struct Answer {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
+    /// The path that gave it, after any redirects.
+    pub path: String,
 }
 
 #[derive(Debug)]
@@ -99,14 +101,21 @@ pub struct Web(OnceLock<reqwest::Result<reqwest::Client>>);
 /// The way to a URL that the config names, and to wherever that redirects.
 pub struct WebRoute<'a> {
     pub web: &'a Web,
-    pub start: &'a Url,
+    /// What the config or the command line names.
+    pub start: Option<&'a Url>,
     pub offline: bool,
     pub limit: usize,
 }
 
+impl WebRoute<'_> {
+    pub fn may_contact(&self, url: &Url) -> bool {
+        !self.offline || is_loopback(url) || self.start.is_some_and(|start| start.host() == url.host())
+    }
+}
+
 impl Route for WebRoute<'_> {
     async fn get(&self, url: &Url, headers: HeaderMap) -> anyhow::Result<Option<Answer>> {
-        if self.offline && url.host() != self.start.host() && !is_loopback(url) {
+        if !self.may_contact(url) {
             bail!("it redirects to {}, which `offline` does not contact", without_secrets(url));
         }
         let client =
@@ -121,7 +130,12 @@ impl Route for WebRoute<'_> {
             body.extend_from_slice(&chunk);
         }
         body.truncate(self.limit + 1);
-        Ok(Some(Answer { status: response.status(), headers: response.headers().clone(), body }))
+        Ok(Some(Answer {
+            status: response.status(),
+            headers: response.headers().clone(),
+            body,
+            path: url.path().into(),
+        }))
     }
 }
 

@@ -29,6 +29,8 @@ pub struct Sources {
     pub snapshot: ArcSwap<Snapshot>,
     pub copies: Arc<Copies>,
     pub issuer: Issuer,
+    /// What the last reload could not do, and how to mend that.
+    pub reload_trouble: Mutex<Option<String>>,
     pub(super) documents: ArcSwap<Documents>,
     feeds: Feeds,
     pools: Mutex<Pools>,
@@ -47,6 +49,7 @@ impl Sources {
             snapshot: ArcSwap::from_pointee(empty),
             copies: Arc::new(Copies::new(bodies, web.clone())),
             issuer: Issuer::new(state.clone()),
+            reload_trouble: Mutex::default(),
             documents: ArcSwap::default(),
             feeds: Feeds::default(),
             pools: Mutex::default(),
@@ -153,7 +156,9 @@ impl Sources {
     pub fn certificate(&self, server_name: Option<&str>) -> Option<Arc<CertifiedKey>> {
         let (snapshot, name) = (self.snapshot.load(), server_name.unwrap_or_default());
         let own = self.issuer.certificate(name).or_else(|| snapshot.site(name)?.certificate.clone());
-        own.or_else(|| snapshot.sites.iter().find_map(|live| live.certificate.clone())).map(|certified| certified.key)
+        let issued = |live: &LiveSite| live.site.exact_hosts().find_map(|host| self.issuer.certificate(host));
+        own.or_else(|| snapshot.sites.iter().find_map(|live| live.certificate.clone().or_else(|| issued(live))))
+            .map(|certified| certified.key)
     }
 
     pub fn reports(&self) -> Vec<SourceReport> {

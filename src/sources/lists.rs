@@ -186,7 +186,7 @@ async fn download(
     offline: bool,
     validator: Option<Validator>,
 ) -> anyhow::Result<(Option<Vec<IpNet>>, Option<Validator>)> {
-    let route = WebRoute { web, start: url, offline, limit: MAX_SIZE };
+    let route = WebRoute { web, start: Some(url), offline, limit: MAX_SIZE };
     match follow(&route, url, validator, TIMEOUT).await? {
         Fetched::Answer(answer, validator) => {
             ensure!(answer.status == http::StatusCode::OK, "the answer was {}", answer.status);

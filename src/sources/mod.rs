@@ -10,6 +10,7 @@ mod lists;
 mod pool;
 mod reload;
 mod robots;
+mod sitemaps;
 mod snapshot;
 mod state;
 
@@ -21,5 +22,6 @@ pub use keeper::Sources;
 pub use lists::fetch_list;
 pub use pool::{Endpoint, ORIGIN_KEEPALIVE, Pool};
 pub use reload::Watcher;
-pub use robots::{Bodies, Slot, fetch_robots};
+pub use robots::{Bodies, Slot, fetch_as_served, fetch_robots, robots_url};
+pub use sitemaps::read_sitemaps;
 pub use snapshot::{LiveSite, Proxies, Snapshot};

@@ -238,6 +238,6 @@ impl Endpoint {
         }
         body.truncate(limit + 1);
         let response = session.response_header().context("no response")?;
-        Ok(Answer { status: response.status, headers: response.headers.clone(), body })
+        Ok(Answer { status: response.status, headers: response.headers.clone(), body, path: target.into() })
     }
 }

@@ -72,19 +72,26 @@ impl Watcher {
 
     async fn take(&mut self, attempt: Attempt, sources: &Sources) {
         self.seen = attempt.stamps;
-        let mut succeeded = false;
+        let (mut succeeded, mut trouble) = (false, None);
         if let Ok((config, documents)) = attempt.loaded {
             succeeded = attempt.refusal.is_none() && !documents.any_is_broken();
             let keys = self.running.changed_keys(&config.process);
             if !keys.is_empty() {
-                tracing::warn!("the change to `{}` needs a restart; the rest is in force", keys.join("`, `"));
+                let advice = trouble
+                    .insert(format!("The change to `{}` needs a restart; the rest is in force.", keys.join("`, `")));
+                tracing::warn!("{advice}");
             }
             sources.apply(config, documents).await;
         }
         match attempt.refusal {
-            Some(error) => tracing::error!("reload refused, the old config keeps serving: {error:#}"),
+            Some(error) => {
+                let advice = trouble
+                    .insert(format!("A reload was refused, and the old config serves until this is mended: {error:#}"));
+                tracing::error!("{advice}");
+            }
             None => tracing::info!("reloaded"),
         }
+        *sources.reload_trouble.lock() = trouble;
         METRICS.last_reload_successful.set(succeeded.into());
         METRICS.reloads.with_label_values(&[if succeeded { "success" } else { "failure" }]).inc();
     }

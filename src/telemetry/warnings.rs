@@ -3,11 +3,13 @@
 use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use strum::EnumCount;
+use strum::{EnumCount, VariantArray};
 
 use super::METRICS;
 
-#[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::EnumCount)]
+static RAISED: [AtomicBool; Warning::COUNT] = [const { AtomicBool::new(false) }; Warning::COUNT];
+
+#[derive(Clone, Copy, Debug, strum::IntoStaticStr, strum::EnumCount, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Warning {
     UntrustedProxy,
@@ -22,7 +24,6 @@ pub enum Warning {
 impl Warning {
     /// Logs it the first time, and sets its gauge. `peer` is who showed the sign.
     pub fn raise(self, peer: Option<IpAddr>) {
-        static RAISED: [AtomicBool; Warning::COUNT] = [const { AtomicBool::new(false) }; Warning::COUNT];
         let raised = &RAISED[self as usize];
         if !raised.load(Ordering::Relaxed) && !raised.swap(true, Ordering::Relaxed) {
             METRICS.warnings.with_label_values(&[<&str>::from(self)]).set(1);
@@ -30,7 +31,11 @@ impl Warning {
         }
     }
 
-    fn advice(self) -> &'static str {
+    pub fn raised() -> impl Iterator<Item = Self> {
+        Self::VARIANTS.iter().copied().filter(|&warning| RAISED[warning as usize].load(Ordering::Relaxed))
+    }
+
+    pub fn advice(self) -> &'static str {
         match self {
             Self::UntrustedProxy => {
                 "a peer sends a client-address header, which is ignored, so crawlers cannot be verified. If the peer \
@@ -49,10 +54,12 @@ impl Warning {
                 "a peer outside `trusted_proxies` used a forward-auth or PROXY protocol listener, and was not believed"
             }
             Self::IncompleteForwardAuth => {
-                "a forward-auth request lacks the visitor's URI or host, and was allowed. Check that the listener's \
+                "a forward-auth request lacks the visitor's URI, and was allowed. Check that the listener's \
                  `forward_auth` names the proxy that asks, and compare that proxy's config with the one in deploy/"
             }
-            Self::ConnectionLimit => "`limits.connections` is reached, and new connections are being turned away",
+            Self::ConnectionLimit => {
+                "connections are being turned away; raise `limits.connections` or the limit on open files"
+            }
         }
     }
 }

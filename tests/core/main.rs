@@ -5,6 +5,7 @@ mod common;
 
 mod agents;
 mod config;
+mod lint;
 mod policy;
 mod properties;
 mod ranges;

@@ -4,6 +4,7 @@
 mod common;
 mod support;
 
+mod audit;
 mod client_addresses;
 mod commands;
 mod field_reports;
@@ -11,7 +12,9 @@ mod forward_auth;
 mod forwarding;
 mod life_cycle;
 mod limits;
+mod lint;
 mod overload;
+mod pages;
 mod public_data;
 mod reload;
 mod soak;

@@ -12,11 +12,12 @@ use tokio::sync::Semaphore;
 use super::load::{Load, load};
 use super::slot::Change;
 use super::{Bodies, Plan, SiteRobots, Slot};
-use crate::clock;
+use crate::agents::Catalogue;
 use crate::config::{RobotsSource, Site};
 use crate::sources::state::StateDir;
 use crate::sources::{Documents, Web};
 use crate::telemetry::{METRICS, SourceReport};
+use crate::{clock, lint};
 
 const MAX_BYTES: usize = 256 << 20;
 const KNOWN_FETCHES: usize = 16;
@@ -175,7 +176,7 @@ impl Copies {
             METRICS.source_failures.with_label_values(&["robots", &site.name]).inc();
         }
         if (change.announce || change.new_error.is_some()) && (slot.is_pinned() || self.may_log_learned(now)) {
-            announce(site, slot, &change);
+            announce(site, slot, &change, &robots.plan.load().config.catalogue);
         }
     }
 
@@ -228,7 +229,7 @@ impl Copies {
     }
 }
 
-fn announce(site: &Site, slot: &Slot, change: &Change) {
+fn announce(site: &Site, slot: &Slot, change: &Change, catalogue: &Catalogue) {
     let (published, source) = (slot.published.load(), &site.robots);
     let subject = if slot.host.is_empty() { format!("site {}", site.name) } else { format!("host {}", slot.host) };
     let rules = published.current.rule_count();
@@ -245,6 +246,10 @@ fn announce(site: &Site, slot: &Slot, change: &Change) {
              that disallows something, or name a file with `robots:` or --robots",
             change.absence.as_deref().unwrap_or(published.current.why_no_rules()),
         ),
+    }
+    for error in change.announce.then(|| lint::errors(&published.current, catalogue)).into_iter().flatten() {
+        let lint::Finding { code, line, consequence, fix, .. } = error;
+        tracing::error!("{subject}: robots.txt line {}: {code}: {consequence} {fix}", line.unwrap_or(1));
     }
     for pattern in site.unread_noindex(&published.current).filter(|_| change.announce) {
         tracing::warn!(

@@ -8,6 +8,7 @@ use url::{Position, Url};
 
 use super::{Bodies, Plan};
 use crate::config::RobotsSource;
+use crate::lint::Served;
 use crate::net::normalise_host;
 use crate::robots::{MAX_SIZE, Robots};
 use crate::sources::fetch::{Answer, Fetched, Route, Validator, WebRoute, follow};
@@ -41,7 +42,7 @@ pub async fn load(
     web: &Web,
     bodies: &Arc<Bodies>,
 ) -> Load {
-    let to_web = |start| WebRoute { web, start, offline: plan.config.offline, limit: MAX_SIZE };
+    let to_web = |start| WebRoute { web, start: Some(start), offline: plan.config.offline, limit: MAX_SIZE };
     let fetched = match (&plan.site().robots, &plan.pool) {
         (RobotsSource::Url(url), _) => follow(&to_web(url), url, validator, TIMEOUT).await,
         (_, Some(pool)) => {
@@ -59,13 +60,30 @@ pub async fn load(
 
 /// One fetch, for commands. An answer that means no rules gives none, and the reason.
 pub async fn fetch_robots(web: &Web, url: &Url, offline: bool) -> anyhow::Result<(Arc<Robots>, Option<String>)> {
-    let fetched = follow(&WebRoute { web, start: url, offline, limit: MAX_SIZE }, url, None, TIMEOUT).await;
+    let fetched = follow(&WebRoute { web, start: Some(url), offline, limit: MAX_SIZE }, url, None, TIMEOUT).await;
     match interpret(fetched, &Arc::default()).await {
         Load::Rules(robots, _) => Ok((robots, None)),
         Load::Absent(why) | Load::Rejected(why) => Ok((Arc::default(), Some(why))),
         Load::Unreachable(why) => anyhow::bail!(why),
         Load::Unchanged(_) => anyhow::bail!("the answer was 304 to a request with no condition"),
     }
+}
+
+/// One fetch, for `lint`: what crawlers would read, and how it was served.
+pub async fn fetch_as_served(web: &Web, url: &Url, offline: bool) -> anyhow::Result<(Robots, Served)> {
+    let route = WebRoute { web, start: Some(url), offline, limit: MAX_SIZE };
+    let Fetched::Answer(answer, _) = follow(&route, url, None, TIMEOUT).await? else {
+        return Ok((Robots::default(), Served::TooManyRedirects));
+    };
+    let content_type =
+        answer.headers.get(header::CONTENT_TYPE).map(|kind| String::from_utf8_lossy(kind.as_bytes()).into());
+    let served = Served::Answer { status: answer.status.as_u16(), content_type, final_path: answer.path };
+    Ok((if served.has_rules() { Robots::parse(answer.body) } else { Robots::default() }, served))
+}
+
+/// A site's own URL stands for its robots.txt.
+pub fn robots_url(url: &Url) -> Url {
+    url.join("/robots.txt").ok().filter(|_| url.path() == "/").unwrap_or_else(|| url.clone())
 }
 
 async fn interpret(fetched: anyhow::Result<Fetched>, bodies: &Arc<Bodies>) -> Load {

@@ -9,6 +9,6 @@ mod stored;
 
 pub use bodies::Bodies;
 pub use copies::Copies;
-pub use load::fetch_robots;
+pub use load::{fetch_as_served, fetch_robots, robots_url};
 pub use site::{Plan, SiteRobots};
 pub use slot::Slot;

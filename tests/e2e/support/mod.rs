@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 pub use authority::Authority;
 pub use dns::Dns;
 pub use origin::{Origin, reply};
-pub use programs::{Daemon, free_address, program, succeed};
+pub use programs::{Daemon, browse, free_address, program, succeed};
 pub use proxy::{Proxy, Setup};
 pub use wire::{Connection, Message};
 

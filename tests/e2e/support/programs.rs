@@ -14,7 +14,7 @@ pub struct Daemon {
     log: PathBuf,
 }
 
-/// `None` skips the test. CI sets `ROBOTGATE_TEST_NO_SKIPS`, so that nothing is skipped there.
+/// `None` skips the test. CI sets `ROBOTGATE_TEST_NO_SKIPS`, which makes a missing program a failure.
 pub fn program(name: &str) -> Option<Command> {
     let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools/bin");
     let path = std::env::var_os("PATH").unwrap_or_default();
@@ -87,4 +87,23 @@ impl Drop for Daemon {
             eprintln!("{}:\n{}", self.log.display(), self.log());
         }
     }
+}
+
+/// The page as headless Chromium has it once its scripts have run. It resolves no name but `*.example`, to loopback.
+pub fn browse(url: &str, flags: &[&str]) -> Option<String> {
+    let (mut chromium, profile) = (program("chromium")?, tempfile::tempdir().unwrap());
+    chromium.env("HOME", profile.path()).arg(format!("--user-data-dir={}", profile.path().display()));
+    chromium.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+    ]);
+    chromium.arg("--host-resolver-rules=MAP *.example 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
+    // Chromium's sandbox refuses to run as root.
+    chromium.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
+    Some(succeed(chromium.args(flags).args(["--timeout=25000", "--dump-dom", url])))
 }

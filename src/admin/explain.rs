@@ -1,0 +1,67 @@
+//! The status page's form, which explains a decision and spends nothing.
+
+use std::collections::HashMap;
+
+use maud::{Markup, html};
+
+use crate::clock;
+use crate::gate::Examiner;
+use crate::html::badge;
+use crate::net::{Client, normalise_host, parse_address};
+use crate::policy::{Cause, Mode, Request};
+use crate::robots::target_of_url;
+use crate::sources::Snapshot;
+
+pub async fn render(snapshot: &Snapshot, query: &HashMap<String, String>) -> Markup {
+    let field = |name: &str| query.get(name).map_or("", |value| value.trim());
+    let answer = match query.contains_key("path") {
+        true => Some(answer(snapshot, field("user_agent"), field("ip"), field("path")).await),
+        false => None,
+    };
+    html! {
+        section #explain {
+            h2 { "Explain a request" }
+            form action="#explain" {
+                label.wide { "User-Agent" input name="user_agent" value=(field("user_agent")) placeholder="GPTBot/1.4"; }
+                label { "Address" input name="ip" value=(field("ip")) placeholder="203.0.113.9"; }
+                label.wide { "Path or URL" input name="path" value=(field("path")) placeholder="https://example.com/private/"; }
+                button { "Explain" }
+            }
+            @match answer {
+                Some(Ok(answer)) => p #answer { (answer) },
+                Some(Err(fault)) => p #answer .warning { (fault) },
+                None => {}
+            }
+        }
+    }
+}
+
+async fn answer(snapshot: &Snapshot, user_agent: &str, address: &str, url: &str) -> Result<Markup, &'static str> {
+    let client = match address {
+        "" => Client::UNKNOWN,
+        text => Client::at(parse_address(text.as_bytes()).ok_or("That is not an IP address.")?, &snapshot.proxies()),
+    };
+    let (authority, target) = target_of_url(url);
+    let (live, slot) = match authority {
+        Some(authority) => {
+            let host = normalise_host(authority.as_bytes()).ok_or("That URL has no valid host.")?;
+            let live = snapshot.site(&host).ok_or("No site here serves that host.")?;
+            (live, live.robots.find(&host))
+        }
+        None => (&snapshot.sites[0], snapshot.sites[0].robots.slots().into_iter().next()),
+    };
+    let slot = slot.ok_or("No request has come for that host yet, so its robots.txt is not loaded.")?;
+    let request = Request::get(&slot.host, target.as_bytes(), user_agent.as_bytes(), client);
+    let examiner = Examiner::of(snapshot, live);
+    let claim = snapshot.config.catalogue.claim(request.user_agent);
+    let verdict = examiner.explain(&slot.published.load_full(), claim, &request, clock::now()).await;
+    Ok(html! {
+        (badge(verdict.action.name())) " " (verdict.explanation(verdict.cause)) "."
+        @if let Some(delay) = verdict.delay { br; (verdict.explanation(Cause::CrawlDelay(delay))) "." }
+        br;
+        span.quiet {
+            "On site " (live.site.name) @if !slot.host.is_empty() { ", host " (slot.host) }
+            @if live.site.policy.mode == Mode::Observe { ", which only observes" } "."
+        }
+    })
+}

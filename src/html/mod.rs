@@ -1,0 +1,61 @@
+//! The parts that the status page and the audit report share. maud escapes all that they are given.
+
+use std::fmt::Display;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+/// A second guard, should any client's text ever get into a page as markup.
+pub const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'self'; connect-src 'self'; img-src data:; form-action 'self'";
+
+pub fn page(title: &str, body: &Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content=(CONTENT_POLICY);
+                link rel="icon" href="data:,";
+                title { (title) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body { main { (body) } }
+        }
+    };
+    page.into_string()
+}
+
+/// A section with a table, or nothing if there are no rows. A head that starts with `#` is of numbers.
+pub fn table(title: &str, heads: &[&str], rows: impl Iterator<Item = Markup>) -> Markup {
+    let mut rows = rows.peekable();
+    html! {
+        @if rows.peek().is_some() {
+            section {
+                h2 { (title) }
+                div.scroll tabindex="0" { table {
+                    thead { tr { @for head in heads { th.number[head.starts_with('#')] scope="col" { (head.trim_start_matches('#')) } } } }
+                    tbody { @for row in rows { tr { (row) } } }
+                } }
+            }
+        }
+    }
+}
+
+pub fn figure(value: impl Display, label: &str) -> Markup {
+    html! { div.figure { strong { (value.to_string()) } span { (label) } } }
+}
+
+/// An identity, action or severity, in its colour.
+pub fn badge(word: &str) -> Markup {
+    html! { span class={ "badge is-" (word) } { (word.replace('_', " ")) } }
+}
+
+pub fn bar(served: u64, refused: u64, longest: u64) -> Markup {
+    let width = |count: u64| format!("width:{:.1}%", 100.0 * count as f64 / longest.max(1) as f64);
+    html! {
+        div.bar role="img" aria-label={ (served) " served, " (refused) " refused" } {
+            @if served > 0 { span.served style=(width(served)) {} }
+            @if refused > 0 { span.refused style=(width(refused)) {} }
+        }
+    }
+}
