@@ -38,9 +38,9 @@ lists:
   - { id: discord, url: "https://cdn.discordapp.com/ipranges/discord.json" }
   - { id: telegram, url: "https://core.telegram.org/resources/cidr.txt" }
   - { id: uptimerobot, url: "https://api.uptimerobot.com/meta/ips" }
-  - { id: cloudflare, cdn: true, url: "https://api.cloudflare.com/client/v4/ips" }
-  - { id: fastly, cdn: true, url: "https://api.fastly.com/public-ip-list" }
-  - { id: cloudfront, cdn: true, service: CLOUDFRONT, url: "https://ip-ranges.amazonaws.com/ip-ranges.json" }
+  - { id: cloudflare, kind: cdn, url: "https://api.cloudflare.com/client/v4/ips" }
+  - { id: fastly, kind: cdn, url: "https://api.fastly.com/public-ip-list" }
+  - { id: cloudfront, kind: cdn, service: CLOUDFRONT, url: "https://ip-ranges.amazonaws.com/ip-ranges.json" }
 
 crawlers:
   # Google
@@ -130,7 +130,11 @@ crawlers:
     operator: Google
     ranges: [google-special]
     reverse_dns: [googlebot.com, "rate-limited-proxy-*.google.com"]
-  - { name: Google-Agent, purpose: ai-user, operator: Google, ranges: [google-agents] }
+  - name: Google-Agent
+    purpose: ai-user
+    operator: Google
+    ranges: [google-agents]
+    signature_agent: https://agent.bot.goog
 
   # Google's user-triggered fetchers, which also come from Google Cloud customers' ranges or from phones
   - name: Google-GeminiNotebook
@@ -206,7 +210,10 @@ crawlers:
   - { name: GPTBot, purpose: ai-training, operator: OpenAI, ranges: [openai-gptbot] }
   - { name: OAI-SearchBot, purpose: ai-search, operator: OpenAI, ranges: [openai-searchbot] }
   - { name: ChatGPT-User, purpose: ai-user, operator: OpenAI, ranges: [openai-user] }
-  - { name: ChatGPT Agent, purpose: ai-user, operator: OpenAI }
+  - name: ChatGPT Agent
+    purpose: ai-user
+    operator: OpenAI
+    signature_agent: https://chatgpt.com
   - { name: OAI-AdsBot, purpose: ads, operator: OpenAI, ranges: [openai-adsbot] }
   - { name: ClaudeBot, purpose: ai-training, operator: Anthropic, ranges: [anthropic] }
   - { name: Claude-SearchBot, purpose: ai-search, operator: Anthropic, ranges: [anthropic] }
@@ -346,7 +353,11 @@ crawlers:
 
   # Other search engines
   - { name: DuckDuckBot, purpose: search, operator: DuckDuckGo, aliases: [DuckDuckBot-Https], ranges: [duckduckbot] }
-  - { name: DuckAssistBot, purpose: ai-search, operator: DuckDuckGo, ranges: [duckassistbot] }
+  - name: DuckAssistBot
+    purpose: ai-search
+    operator: DuckDuckGo
+    ranges: [duckassistbot]
+    signature_agent: https://assistbot.duckduckgo.com
   - { name: DuckDuckGo-Favicons-Bot, purpose: service, operator: DuckDuckGo }
   - name: PetalBot
     purpose: search
@@ -362,7 +373,13 @@ crawlers:
     reverse_dns: [qwant.com]
   - { name: MojeekBot, purpose: search, operator: Mojeek, ranges: [mojeek], reverse_dns: [mojeek.com] }
   - { name: Kagibot, purpose: search, operator: Kagi, tokens: [Kagibot, Googlebot], reverse_dns: [kagibot.org] }
-  - { name: Yeti, purpose: search, operator: Naver, aliases: [NaverBot], ranges: [naver], reverse_dns: [naver.com] }
+  - name: Yeti
+    purpose: search
+    operator: Naver
+    aliases: [NaverBot]
+    ranges: [naver]
+    reverse_dns: [naver.com]
+    signature_agent: https://bot.naver.com
   - { name: Slurp, purpose: search, operator: Yahoo, aliases: ["Yahoo! Slurp"] }
   - name: Sogou web spider
     purpose: search
@@ -442,7 +459,12 @@ crawlers:
   - { name: YaK, purpose: ai-training }
 
   # AI search
-  - { name: YouBot, purpose: ai-search, operator: You.com, reverse_dns: [search.you.com], other_addresses: true }
+  - name: YouBot
+    purpose: ai-search
+    operator: You.com
+    reverse_dns: [search.you.com]
+    other_addresses: true
+    signature_agent: https://you.com
   - { name: AddSearchBot, purpose: ai-search }
   - { name: AIWebIndex, purpose: ai-search }
   - { name: Andibot, purpose: ai-search }
@@ -452,7 +474,10 @@ crawlers:
   - { name: Bravebot, purpose: ai-search, operator: Brave }
   - { name: Channel3Bot, purpose: ai-search }
   - { name: Cloudflare-AutoRAG, purpose: ai-search, operator: Cloudflare }
-  - { name: ExaSearchBot, purpose: ai-search, operator: Exa }
+  - name: ExaSearchBot
+    purpose: ai-search
+    operator: Exa
+    signature_agent: https://crawler.exa.ai
   - { name: HenkBot, purpose: ai-search }
   - { name: iAskBot, purpose: ai-search, operator: iAsk }
   - { name: iaskspider, purpose: ai-search, operator: iAsk }
@@ -486,8 +511,18 @@ crawlers:
   - { name: YiyanBot, purpose: ai-user, operator: Baidu }
 
   # SEO and marketing
-  - { name: AhrefsBot, purpose: seo, operator: Ahrefs, ranges: [ahrefs], reverse_dns: [ahrefs.com, ahrefs.net] }
-  - { name: AhrefsSiteAudit, purpose: seo, operator: Ahrefs, ranges: [ahrefs], reverse_dns: [ahrefs.com, ahrefs.net] }
+  - name: AhrefsBot
+    purpose: seo
+    operator: Ahrefs
+    ranges: [ahrefs]
+    reverse_dns: [ahrefs.com, ahrefs.net]
+    signature_agent: https://ahrefs.com
+  - name: AhrefsSiteAudit
+    purpose: seo
+    operator: Ahrefs
+    ranges: [ahrefs]
+    reverse_dns: [ahrefs.com, ahrefs.net]
+    signature_agent: https://ahrefs.com
   - { name: SemrushBot, purpose: seo, operator: Semrush, reverse_dns: [bot.semrush.com], other_addresses: true }
   - { name: SemrushBot-BA, purpose: seo, operator: Semrush, reverse_dns: [bot.semrush.com], other_addresses: true }
   - { name: SemrushBot-SI, purpose: seo, operator: Semrush, reverse_dns: [bot.semrush.com], other_addresses: true }

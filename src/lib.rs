@@ -3,6 +3,7 @@
 pub mod admin;
 pub mod agents;
 pub mod audit;
+pub mod challenge;
 pub mod cli;
 pub mod clock;
 pub mod config;

@@ -54,7 +54,7 @@ impl Server {
         let open_files = rlimit::increase_nofile_limit(u64::MAX).context("cannot read the limit on open files")?;
 
         let sources = Sources::new(config, documents, bodies).await;
-        let gate = Arc::new(Gate::new(sources.clone()));
+        let gate = Arc::new(Gate::new(sources.clone())?);
         let (drain, draining) = watch::channel(false);
         let listeners = Vec::from_iter(bound.iter().map(|socket| socket.listener.clone()));
         let edge = Arc::new(Edge::new(gate.clone(), &listeners, process.threads, open_files, draining)?);
@@ -71,6 +71,9 @@ impl Server {
         let mut background = JoinSet::new();
         background.spawn(admin.clone().serve(admin_socket));
         background.spawn(sources.clone().run());
+        // Its connection is driven where it is made, and must not wait behind a reload.
+        let shared = gate.clone();
+        background.spawn_on(async move { shared.store.run().await }, &workers);
         background.spawn(watcher.run(sources, hangup));
         Ok(Self {
             listeners,

@@ -27,7 +27,16 @@ static_resources:
                       failure_mode_allow: true
                       # Unless it is listed here, Envoy sends no User-Agent, and every bot passes.
                       allowed_headers:
-                        patterns: [{ exact: user-agent }, { exact: x-forwarded-for }, { exact: x-forwarded-proto }]
+                        patterns:
+                          - { exact: user-agent }
+                          - { exact: x-forwarded-for }
+                          - { exact: x-forwarded-proto }
+                          # For challenges, traps and signed agents:
+                          - { exact: accept }
+                          - { exact: cookie }
+                          - { exact: referer }
+                          - { prefix: sec-fetch- }
+                          - { prefix: signature }
                       http_service:
                         # No path_prefix: robotgate judges the path that it is asked for.
                         server_uri: { uri: "http://robotgate", cluster: robotgate, timeout: 5s }

@@ -53,10 +53,9 @@ async fn answer(snapshot: &Snapshot, user_agent: &str, address: &str, url: &str)
     let slot = slot.ok_or("No request has come for that host yet, so its robots.txt is not loaded.")?;
     let request = Request::get(&slot.host, target.as_bytes(), user_agent.as_bytes(), client);
     let examiner = Examiner::of(snapshot, live);
-    let claim = snapshot.config.catalogue.claim(request.user_agent);
-    let verdict = examiner.explain(&slot.published.load_full(), claim, &request, clock::now()).await;
+    let verdict = examiner.explain(&slot.published.load_full(), &request, clock::now()).await.foreseen(&request);
     Ok(html! {
-        (badge(verdict.action.name())) " " (verdict.explanation(verdict.cause)) "."
+        (badge(verdict.action_name())) " " (verdict.explanation(verdict.cause)) "."
         @if let Some(delay) = verdict.delay { br; (verdict.explanation(Cause::CrawlDelay(delay))) "." }
         br;
         span.quiet {

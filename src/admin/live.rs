@@ -55,6 +55,10 @@ pub fn render(gate: &Gate) -> Markup {
             td.text { code { (percent_encode(&refused.url, CONTROLS)) } }
             td.text { @if let Some((line, text)) = &refused.rule { span.quiet { "line " (line) " " } code { (format!("{text:.200}")) } " " } (refused.policy) }
         })))
+        (table("Bans, which `robotgate unban IP` lifts", &["Address", "Site", "#Time left", "The trap's rule"], gate.store.bans.in_force(now).iter().take(MOST_ROWS).map(|ban| html! {
+            td { (ban.subscriber) @if ban.subscriber.is_ipv6() { "/64" } } td { (ban.site) } td.number { (span(ban.time_left(now).unwrap_or_default())) }
+            td.text.wide { span.quiet { "line " (ban.line) " " } code { (format!("{:.200}", ban.rule)) } }
+        })))
         (table("Sources", &["Kind", "Name", "#Entries", "#Age", "State"], sources.iter().take(MOST_ROWS).map(|source| html! {
             td.quiet { (source.kind) } td { (source.name) } td.number { (HumanCount(source.entries as u64)) }
             td.number { (source.age.map_or("not loaded".into(), span)) }
@@ -82,6 +86,10 @@ fn counts() -> Vec<((String, String), Counts)> {
 fn warnings(gate: &Gate, sources: &[SourceReport]) -> Vec<String> {
     let mut warnings = Vec::from_iter(gate.sources.reload_trouble.lock().clone());
     warnings.extend(Warning::raised().map(|warning| format!("Seen in traffic: {}.", warning.advice())));
+    if gate.store.is_down() {
+        warnings
+            .push("The store is not answering, so this replica keeps its own budgets. The log has the cause.".into());
+    }
     let names = |is_meant: fn(&SourceReport) -> bool| {
         let names = Vec::from_iter(
             sources.iter().filter(|source| is_meant(source)).map(|source| source.name.as_str()).take(10),

@@ -18,9 +18,12 @@ use pingora::protocols::l4::stream::Stream;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 
+use crate::clock;
 use crate::gate::Gate;
 use crate::html::{CONTENT_POLICY, page};
+use crate::net::subscriber_of;
 use crate::proxy::Reply;
+use crate::telemetry::METRICS;
 
 const MAX_CONNECTIONS: usize = 256;
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -66,6 +69,9 @@ impl Admin {
     }
 
     async fn answer(&self, request: &RequestHeader, peer: IpAddr) -> Reply {
+        if let (&Method::DELETE, Some(address)) = (&request.method, request.uri.path().strip_prefix("/bans/")) {
+            return self.unban(request, peer, address).unwrap_or_else(|refusal| refusal);
+        }
         if !matches!(request.method, Method::GET | Method::HEAD) {
             return Reply::text(StatusCode::METHOD_NOT_ALLOWED, "Use GET.\n")
                 .with(header::ALLOW, HeaderValue::from_static("GET, HEAD"));
@@ -74,10 +80,29 @@ impl Admin {
             "/healthz" => Reply::text(StatusCode::OK, "ok\n"),
             "/readyz" if self.ready.load(Ordering::Relaxed) => Reply::text(StatusCode::OK, "ready\n"),
             "/readyz" => Reply::text(StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
-            "/metrics" => Reply::text(StatusCode::OK, self.gate.sources.render_metrics())
+            "/metrics" => Reply::text(StatusCode::OK, self.metrics())
                 .with(header::CONTENT_TYPE, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8")),
             _ => self.guarded(request, peer).await.unwrap_or_else(|refusal| refusal),
         }
+    }
+
+    /// No web page can send a DELETE elsewhere without leave, which is never given.
+    fn unban(&self, request: &RequestHeader, peer: IpAddr, address: &str) -> Result<Reply, Reply> {
+        access::check(request, peer, self.gate.sources.snapshot.load().config.admin_token.as_ref())?;
+        if request.headers.contains_key(header::ORIGIN) {
+            return Err(Reply::text(StatusCode::FORBIDDEN, "A web page may not lift a ban.\n"));
+        }
+        let address =
+            address.parse().map_err(|_| Reply::text(StatusCode::BAD_REQUEST, "That is not an IP address.\n"))?;
+        Ok(match self.gate.store.unban(subscriber_of(address)) {
+            true => Reply::text(StatusCode::OK, format!("{address} is no longer banned.\n")),
+            false => Reply::text(StatusCode::NOT_FOUND, format!("{address} is not banned.\n")),
+        })
+    }
+
+    fn metrics(&self) -> String {
+        METRICS.bans.set(self.gate.store.bans.in_force(clock::now()).len() as i64);
+        self.gate.sources.render_metrics()
     }
 
     async fn guarded(&self, request: &RequestHeader, peer: IpAddr) -> Result<Reply, Reply> {

@@ -25,6 +25,8 @@ pub struct Agent {
     /// Those, then its operator's others: genuine bots do come from a sibling's addresses.
     pub operator_lists: Vec<ListId>,
     pub reverse_dns: Vec<DnsDomain>,
+    /// The directory of the keys that it signs requests with.
+    pub keys: Option<ListId>,
     /// It also comes from addresses that nothing vouches for, so a failed check proves nothing.
     pub other_addresses: bool,
 }
@@ -65,10 +67,17 @@ pub struct AgentEntry {
     pub tokens: Option<Vec<String>>,
     pub ranges: Option<Vec<String>>,
     pub reverse_dns: Option<Vec<DnsDomain>>,
+    /// The origin that it names in `Signature-Agent`.
+    pub signature_agent: Option<url::Url>,
     pub other_addresses: Option<bool>,
 }
 
 impl AgentEntry {
+    /// The id of its key directory.
+    pub(super) fn signer(&self) -> Option<String> {
+        Some(self.signature_agent.as_ref()?.origin().ascii_serialization())
+    }
+
     /// This entry, with the keys that it leaves out taken from `base`.
     pub(super) fn over(self, base: Self) -> Self {
         Self {
@@ -79,6 +88,7 @@ impl AgentEntry {
             tokens: self.tokens.or(base.tokens),
             ranges: self.ranges.or(base.ranges),
             reverse_dns: self.reverse_dns.or(base.reverse_dns),
+            signature_agent: self.signature_agent.or(base.signature_agent),
             other_addresses: self.other_addresses.or(base.other_addresses),
         }
     }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::products::{MAX_NAME, with_lowercase};
 use super::{Agent, AgentEntry, AgentId, ListId};
+use crate::net::is_loopback;
 
 static BUILT_IN: LazyLock<CatalogueFile> =
     LazyLock::new(|| serde_yaml::from_str(include_str!("../../config/catalogue.yaml")).expect("the tests load it"));
@@ -29,9 +30,23 @@ pub struct RangeList {
     pub url: Option<url::Url>,
     /// Keeps only the entries of this service, in a list that covers many.
     pub service: Option<String>,
-    /// It holds a CDN's addresses, not a crawler's.
     #[serde(default)]
-    pub cdn: bool,
+    pub kind: ListKind,
+    /// The config names it, so `offline` fetches it.
+    #[serde(skip)]
+    pub configured: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ListKind {
+    /// A crawler's addresses.
+    #[default]
+    Crawler,
+    /// A CDN's addresses.
+    Cdn,
+    /// A Web Bot Auth directory, whose id is its origin.
+    Keys,
 }
 
 #[derive(Debug)]
@@ -61,6 +76,8 @@ pub enum CatalogueError {
     NoPurpose { entry: usize },
     #[error("{name:?} cannot be a product name: use up to {MAX_NAME} letters, digits, spaces and -_.!")]
     BadName { entry: usize, name: String },
+    #[error("`signature_agent` must be an https origin with no path, such as https://crawler.example")]
+    BadSigner { entry: usize },
     #[error("unknown list `{id}`")]
     UnknownList { entry: usize, id: String, known: Vec<String> },
 }
@@ -84,18 +101,20 @@ impl Catalogue {
         let mut entries = BUILT_IN.crawlers.clone();
         for (index, entry) in crawlers.into_iter().enumerate() {
             check(index, &entry, &lists)?;
+            add_key_directory(&mut lists, &entry, true);
             match entries.iter_mut().find(|known| known.name.eq_ignore_ascii_case(&entry.name)) {
                 Some(known) => *known = entry.over(known.clone()),
                 None if entry.purpose.is_none() => return Err(CatalogueError::NoPurpose { entry: index }),
                 None => entries.push(entry),
             }
         }
+        entries.iter().for_each(|entry| add_key_directory(&mut lists, entry, false));
         Ok(Self::index(&entries, lists))
     }
 
     fn index(entries: &[AgentEntry], lists: Vec<RangeList>) -> Self {
         let (products, openings) = (HashMap::default(), Box::new([0; 1024]));
-        let cdn_lists = (0..lists.len()).filter(|&index| lists[index].cdn).map(ListId).collect();
+        let cdn_lists = (0..lists.len()).filter(|&index| lists[index].kind == ListKind::Cdn).map(ListId).collect();
         let mut catalogue = Self { agents: agents(entries, &lists), lists, cdn_lists, products, openings };
         BUILT_IN.never_bound.iter().for_each(|name| catalogue.learn(name, Known::NeverBound));
         BUILT_IN.personal_devices.iter().for_each(|name| catalogue.learn(name, Known::PersonalDevice));
@@ -150,6 +169,13 @@ impl Catalogue {
     }
 }
 
+fn add_key_directory(lists: &mut Vec<RangeList>, entry: &AgentEntry, configured: bool) {
+    if let Some(id) = entry.signer().filter(|id| find_list(lists, id).is_none()) {
+        let url = format!("{id}/.well-known/http-message-signatures-directory").parse().ok();
+        lists.push(RangeList { id, url, kind: ListKind::Keys, configured, service: None });
+    }
+}
+
 fn check(index: usize, entry: &AgentEntry, lists: &[RangeList]) -> Result<(), CatalogueError> {
     let is_product = |name: &str| {
         let in_name = |byte: u8| byte.is_ascii_alphanumeric() || b" -_.!".contains(&byte);
@@ -157,6 +183,11 @@ fn check(index: usize, entry: &AgentEntry, lists: &[RangeList]) -> Result<(), Ca
     };
     if let Some(name) = entry.aliases.iter().flatten().chain([&entry.name]).find(|n| !is_product(n)) {
         return Err(CatalogueError::BadName { entry: index, name: name.clone() });
+    }
+    if entry.signature_agent.as_ref().is_some_and(|url| {
+        url.path() != "/" || !(url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url)))
+    }) {
+        return Err(CatalogueError::BadSigner { entry: index });
     }
     if let Some(id) = entry.ranges.iter().flatten().find(|id| find_list(lists, id).is_none()) {
         let known = lists.iter().map(|list| list.id.clone()).collect();
@@ -196,6 +227,7 @@ fn agents(entries: &[AgentEntry], lists: &[RangeList]) -> Vec<Agent> {
             own_lists: own_lists(entry),
             operator_lists,
             reverse_dns: entry.reverse_dns.clone().unwrap_or_default(),
+            keys: entry.signer().and_then(|id| find_list(lists, &id)),
             other_addresses: entry.other_addresses.unwrap_or_default(),
         }
     };

@@ -34,25 +34,25 @@ const ERRAND_WORDS: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, Debug)]
-pub enum Claim<'a> {
+pub enum Claim<'a, 'h> {
     Listed(&'a Agent),
     /// Not in the catalogue, so what it is depends on the names in a site's robots.txt.
-    Unlisted(Unlisted<'a>),
+    Unlisted(Unlisted<'a, 'h>),
     /// A browser, or an app within one.
     Person,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Unlisted<'a> {
+pub struct Unlisted<'a, 'h> {
     catalogue: &'a Catalogue,
-    header: &'a [u8],
+    header: &'h [u8],
     traits: Traits,
     /// It calls itself a bot, crawler or spider, and speaks of no errand.
     pub is_bot: bool,
 }
 
 impl Catalogue {
-    pub fn claim<'a>(&'a self, header: &'a [u8]) -> Claim<'a> {
+    pub fn claim<'h>(&self, header: &'h [u8]) -> Claim<'_, 'h> {
         let mut products = Products::new(header);
         let mut listed = None;
         let (mut declares, mut bot_word, mut explicit_bot_word) = (false, false, false);
@@ -102,7 +102,7 @@ impl Catalogue {
     }
 }
 
-impl Unlisted<'_> {
+impl Unlisted<'_, '_> {
     /// Offers `look_up` each product, in lower case, that a robots.txt may bind by naming it.
     pub fn find_name<T>(&self, mut look_up: impl FnMut(&[u8]) -> Option<T>) -> Option<T> {
         let Traits { browser, device, contact } = self.traits;
@@ -118,7 +118,7 @@ impl Unlisted<'_> {
     }
 }
 
-impl Claim<'_> {
+impl Claim<'_, '_> {
     /// Whether any robots.txt could bind it.
     pub fn can_be_bound(&self) -> bool {
         match self {
@@ -139,7 +139,8 @@ fn leads_with_errand(start: &[u8]) -> bool {
     !start.is_empty() && !start.starts_with(b"Mozilla/") && speaks_of_errand(start)
 }
 
-fn speaks_of_errand(text: &[u8]) -> bool {
+/// Whether a header speaks of feeds, monitoring, checks, previews or hooks.
+pub fn speaks_of_errand(text: &[u8]) -> bool {
     static WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         let mut builder = AhoCorasick::builder();
         builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostFirst);

@@ -7,8 +7,8 @@ mod domain;
 mod products;
 
 pub use agent::{Agent, AgentEntry, AgentId, ListId, Purpose};
-pub use catalogue::{Catalogue, CatalogueError, RangeList};
-pub use claim::{Claim, Unlisted};
+pub use catalogue::{Catalogue, CatalogueError, ListKind, RangeList};
+pub use claim::{Claim, Unlisted, speaks_of_errand};
 pub use domain::DnsDomain;
 
 /// Names in robots.txt that state how content may be used. No request carries them.

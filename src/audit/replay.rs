@@ -13,11 +13,11 @@ use super::report::{AgentRow, Hour, Report, RuleRow, Unparsed, Volume};
 use super::top::Top;
 use crate::agents::{AgentId, Claim};
 use crate::config::Config;
-use crate::gate::{Explainer, spend};
+use crate::gate::{Explainer, Spender};
 use crate::net::{Client, normalise_host};
-use crate::policy::{Cause, Identity, Kind, Request, Verdict};
+use crate::policy::{Action, Cause, Identity, Kind, Request, Verdict};
 use crate::robots::{Target, target_of_url};
-use crate::store::Budgets;
+use crate::store::Store;
 use crate::telemetry::Refusal;
 
 const MAX_REMEMBERED_HEADERS: usize = 20_000;
@@ -31,7 +31,7 @@ pub struct Replay {
     explainer: Explainer,
     only_host: Option<String>,
     now: SystemTime,
-    budgets: Budgets,
+    store: Store,
     /// Headers repeat far more than they vary. `None` is a person's.
     claims: HashMap<Box<[u8]>, Option<AgentId>>,
     tally: Tally,
@@ -56,14 +56,7 @@ struct Rules(BTreeMap<u32, RuleRow>);
 
 impl Replay {
     pub fn new(explainer: Explainer, only_host: Option<String>, now: SystemTime) -> Self {
-        Self {
-            explainer,
-            only_host,
-            now,
-            budgets: Budgets::default(),
-            claims: HashMap::default(),
-            tally: Tally::default(),
-        }
+        Self { explainer, only_host, now, store: Store::default(), claims: HashMap::default(), tally: Tally::default() }
     }
 
     /// Takes whole lines. `number` counts the lines of `file`, blank ones too.
@@ -88,7 +81,7 @@ impl Replay {
         }
     }
 
-    fn claim<'a>(&mut self, config: &'a Config, header: &'a [u8]) -> Claim<'a> {
+    fn claim<'a>(&mut self, config: &'a Config, header: &'a [u8]) -> Claim<'a, 'a> {
         if let Some(known) = self.claims.get(header) {
             return known.map_or(Claim::Person, |id| Claim::Listed(&config.catalogue.agents()[id.0]));
         }
@@ -108,7 +101,7 @@ impl Replay {
     }
 
     /// Asking DNS about many addresses at once leaves the answers ready for the pass that follows.
-    async fn gather_evidence(&mut self, entries: &[Entry<'_>], claims: &[Claim<'_>]) {
+    async fn gather_evidence(&mut self, entries: &[Entry<'_>], claims: &[Claim<'_, '_>]) {
         let listed = || entries.iter().zip(claims).filter(|(_, claim)| matches!(claim, Claim::Listed(_)));
         for (_, &claim) in listed() {
             self.explainer.gather_evidence(claim).await;
@@ -124,7 +117,7 @@ impl Replay {
         }
     }
 
-    async fn judge(&mut self, entry: &Entry<'_>, claim: Claim<'_>) {
+    async fn judge(&mut self, entry: &Entry<'_>, claim: Claim<'_, '_>) {
         let host = (!entry.host.is_empty()).then(|| normalise_host(&entry.host)).flatten().unwrap_or_default();
         if self.only_host.as_ref().is_some_and(|only| !host.is_empty() && *only != host) {
             return self.tally.report.other_hosts += 1;
@@ -140,9 +133,15 @@ impl Replay {
             has_authorization: entry.has_authorization,
             ..Request::get(&host, in_url.as_deref().map_or(&entry.target, str::as_bytes), &entry.user_agent, client)
         };
-        let verdict = explainer.examiner(site).explain(published, claim, &request, self.now).await;
-        let time = verdict.budgets(&request).next().and_then(|_| entry.time());
-        let refusal = spend(&self.budgets, &site.name, &verdict, &request, time.unwrap_or(self.now));
+        let examiner = explainer.examiner(site);
+        let identity = examiner.identify(claim, &request, self.now).await;
+        let mut verdict = examiner.judge(published, claim, identity, &request, self.now);
+        let needs_time = verdict.delay.is_some()
+            || verdict.exposure.is_some()
+            || matches!(verdict.action, Action::Limit(_) | Action::Challenge);
+        let now = needs_time.then(|| entry.time()).flatten().unwrap_or(self.now);
+        let refusal =
+            Spender { store: &self.store, passes: None, site: &site.name, now }.spend(&mut verdict, &request).await;
         self.tally.count(entry, &verdict, refusal);
 
         if matches!(claim, Claim::Person)
@@ -177,6 +176,12 @@ impl Replay {
                 "No crawler could be checked: no range list was loaded, or the log holds a proxy's addresses.".into(),
             );
         }
+        if report.banned + report.challenged > 0 {
+            report.notes.push(format!(
+                "Bans would have refused {} requests, and {} more would have been challenged. A log holds no passes, signatures or Sec-Fetch headers, so both are upper bounds.",
+                report.banned, report.challenged,
+            ));
+        }
         if report.total.requests > 0 && !saw_user_agent {
             report.notes.push("No line has a User-Agent, so no bot shows. Traefik logs it only if `accessLog.fields.headers` keeps it.".into());
         }
@@ -206,6 +211,11 @@ impl Tally {
         row.total.add(entry.bytes);
         row.disallowed += u64::from(!verdict.allowed);
         self.report.total.add(entry.bytes);
+        // A log cannot tell a browser, which would pass a challenge, from a crawler that would not.
+        let is_challenged = matches!(refusal, Some(Refusal::Challenge(_)));
+        let refusal = refusal.filter(|_| !is_challenged);
+        self.report.challenged += u64::from(is_challenged);
+        self.report.banned += u64::from(matches!(refusal, Some(Refusal::Ban { .. })));
         if refusal.is_some() {
             row.refused.add(entry.bytes);
             self.report.refused.add(entry.bytes);

@@ -16,6 +16,10 @@ pub struct Report {
     pub total: Volume,
     /// What enforcement would have spared the origin.
     pub refused: Volume,
+    /// Of the refused requests, those from a banned address.
+    pub banned: u64,
+    /// Not counted as refused, since real browsers would pass.
+    pub challenged: u64,
     pub agents: Vec<AgentRow>,
     /// The headers behind the agents `named` and `other`.
     pub unlisted_bots: Vec<Ranked>,

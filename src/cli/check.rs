@@ -6,6 +6,7 @@ use std::net::IpAddr;
 use std::time::SystemTime;
 
 use anyhow::{bail, ensure};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
 
 use super::{Status, rules};
@@ -13,7 +14,7 @@ use crate::clock;
 use crate::config::Config;
 use crate::gate::Explainer;
 use crate::net::normalise_host;
-use crate::policy::{Action, Cause, Identity, Kind, Mode, Request, Verdict, Visitor, judge};
+use crate::policy::{Action, Cause, Identity, Kind, Mode, Request, Signature, Verdict, Visitor, judge};
 use crate::robots::target_of_url;
 
 #[derive(clap::Args)]
@@ -26,8 +27,11 @@ pub struct Args {
     /// The client's address. Without one, no crawler can be verified
     #[arg(long)]
     ip: Option<IpAddr>,
+    /// Another header, such as `Sec-Fetch-Dest: image` or those of a signature
+    #[arg(long, short = 'H', value_name = "NAME: VALUE", value_parser = header)]
+    header: Vec<(HeaderName, HeaderValue)>,
     /// Read JSON lines of {"url", "user_agent", "ip"?} or {"url", "token"}, and write a line for each
-    #[arg(long, conflicts_with_all = ["paths", "user_agent", "ip"])]
+    #[arg(long, conflicts_with_all = ["paths", "user_agent", "ip", "header"])]
     stdin: bool,
     /// Paths or URLs
     #[arg(value_name = "PATH", required_unless_present = "stdin")]
@@ -42,6 +46,8 @@ struct Question<'a> {
     /// A bare RFC 9309 product token, matched with no help from the catalogue.
     token: Option<Cow<'a, str>>,
     ip: Option<IpAddr>,
+    #[serde(skip)]
+    headers: Option<&'a HeaderMap>,
 }
 
 #[derive(Serialize)]
@@ -61,20 +67,24 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     if args.stdin {
         return answer_lines(&mut explainer, &config, &mut out).await;
     }
-    let mut refused = false;
+    let (headers, mut refused) = (HeaderMap::from_iter(args.header), false);
     for path in &args.paths {
-        let question =
-            Question { url: path.into(), user_agent: Some((&args.user_agent).into()), token: None, ip: args.ip };
+        let question = Question {
+            url: path.into(),
+            user_agent: Some((&args.user_agent).into()),
+            token: None,
+            ip: args.ip,
+            headers: Some(&headers),
+        };
         let (verdict, mode) = ask(&mut explainer, &config, &question, clock::now()).await;
         refused |= is_refused(&verdict);
         let observed = if mode == Mode::Observe && verdict.action != Action::Allow { " (observed only)" } else { "" };
-        writeln!(
-            out,
-            "{}{observed}  {}\n  {}",
-            verdict.action,
-            path.escape_debug(),
-            verdict.explanation(verdict.cause)
-        )?;
+        let action = if let Action::Limit(_) = verdict.action {
+            verdict.action.to_string()
+        } else {
+            verdict.action_name().into()
+        };
+        writeln!(out, "{action}{observed}  {}\n  {}", path.escape_debug(), verdict.explanation(verdict.cause))?;
         if let Some(delay) = verdict.delay {
             writeln!(out, "  {}", verdict.explanation(Cause::CrawlDelay(delay)))?;
         }
@@ -128,14 +138,23 @@ async fn ask<'a>(
     now: SystemTime,
 ) -> (Verdict<'a>, Mode) {
     let user_agent = question.user_agent.as_deref().unwrap_or_default().as_bytes();
-    let claim = config.catalogue.claim(user_agent);
     if question.ip.is_some() {
-        explainer.gather_evidence(claim).await;
+        explainer.gather_evidence(config.catalogue.claim(user_agent)).await;
     }
     let (authority, target) = target_of_url(&question.url);
-    let host = authority.and_then(|authority| normalise_host(authority.as_bytes())).unwrap_or_default();
+    let authority = authority.unwrap_or_default().as_bytes();
+    let host = normalise_host(authority).unwrap_or_default();
+    let request = Request {
+        authority,
+        headers: question.headers,
+        is_https: question.url.starts_with("https:"),
+        has_authorization: question.headers.is_some_and(|headers| headers.contains_key(http::header::AUTHORIZATION)),
+        ..Request::get(&host, target.as_bytes(), user_agent, explainer.client(question.ip))
+    };
+    if let Some(signature) = Signature::of(&request, now) {
+        explainer.gather_keys(&signature.signer).await;
+    }
     let (site, published) = (explainer.site(&host), &explainer.published);
-    let request = Request::get(&host, target.as_bytes(), user_agent, explainer.client(question.ip));
     let verdict = match &question.token {
         Some(token) => {
             let visitor = Visitor {
@@ -144,13 +163,18 @@ async fn ask<'a>(
             };
             judge(&site.policy, published, visitor, Identity::Unverified, &request, now)
         }
-        None => explainer.examiner(site).explain(published, claim, &request, now).await,
+        None => explainer.examiner(site).explain(published, &request, now).await.foreseen(&request),
     };
     (verdict, site.policy.mode)
 }
 
+fn header(line: &str) -> anyhow::Result<(HeaderName, HeaderValue)> {
+    let Some((name, value)) = line.split_once(':') else { bail!("write NAME: VALUE") };
+    Ok((name.parse()?, value.trim().parse()?))
+}
+
 fn is_refused(verdict: &Verdict) -> bool {
-    verdict.action == Action::Block
+    matches!(verdict.action, Action::Block | Action::Challenge)
 }
 
 impl<'a> Question<'a> {
@@ -167,7 +191,7 @@ impl<'a> Answer<'a> {
             allowed: verdict.allowed,
             agent: question.token.as_deref().unwrap_or(verdict.kind.name()),
             identity: verdict.identity.name(),
-            action: verdict.action.name(),
+            action: verdict.action_name(),
             line: verdict.rule.as_ref().map(|(_, rule)| rule.line),
             rule: verdict.rule.as_ref().map(|(_, rule)| &*rule.text),
         }

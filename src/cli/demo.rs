@@ -70,7 +70,9 @@ pub async fn run(args: Args) -> anyhow::Result<Status> {
     let mut report =
         format!("\nThe sample site's robots.txt:\n\n{}\n\nReal requests through robotgate:\n\n", indented(ROBOTS));
     for [who, user_agent, address, path] in VISITS {
-        let (status, text) = visit(&proxy, user_agent, address, path).await?;
+        let headers = format!("User-Agent: {user_agent}\r\nX-Forwarded-For: {address}\r\n");
+        let (status, text) = super::remote::exchange(proxy.parse()?, &format!("GET {path}"), &headers).await?;
+        let (status, text) = (status.as_u16(), text.lines().next().unwrap_or_default());
         report += &format!("  {status}  {who} at {address} gets {path}\n       {text}\n");
     }
     let on_terminal = if std::io::stdout().is_terminal() { Duration::from_secs(600) } else { Duration::ZERO };
@@ -105,20 +107,6 @@ async fn sample_site(socket: TcpStream) -> pingora::Result<()> {
     };
     session.set_keepalive(None);
     Reply::text(StatusCode::OK, page).send(&mut session).await
-}
-
-/// The status and the first line of the body. An HTTP library would tidy the path before sending it.
-async fn visit(proxy: &str, user_agent: &str, address: &str, path: &str) -> anyhow::Result<(String, String)> {
-    use tokio::io::{AsyncReadExt, AsyncWriteExt};
-    let mut socket = TcpStream::connect(proxy).await?;
-    let request = format!(
-        "GET {path} HTTP/1.0\r\nHost: {proxy}\r\nUser-Agent: {user_agent}\r\nX-Forwarded-For: {address}\r\n\r\n"
-    );
-    socket.write_all(request.as_bytes()).await?;
-    let mut response = String::new();
-    socket.read_to_string(&mut response).await?;
-    let status = response.split(' ').nth(1).unwrap_or_default();
-    Ok((status.into(), response.lines().skip_while(|line| !line.is_empty()).nth(1).unwrap_or_default().into()))
 }
 
 /// With line numbers, since refusals cite them.

@@ -5,6 +5,8 @@ mod check;
 mod demo;
 mod generate;
 mod lint;
+mod packaging;
+mod remote;
 mod rules;
 mod serve;
 mod validate;
@@ -38,6 +40,19 @@ enum Command {
     Generate(generate::Args),
     /// Replay access logs against a robots.txt, to see what enforcing it would do
     Audit(audit::Args),
+    /// Ask a running proxy whether it is ready
+    Health(remote::Args),
+    /// Lift a running proxy's ban on an address
+    Unban {
+        ip: std::net::IpAddr,
+        #[command(flatten)]
+        proxy: remote::Args,
+    },
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Man { folder: std::path::PathBuf },
 }
 
 /// How a command that could run came out.
@@ -79,6 +94,10 @@ fn run(command: Command) -> anyhow::Result<Status> {
             Command::Lint(args) => lint::run(args).await,
             Command::Generate(args) => generate::run(args),
             Command::Audit(args) => audit::run(args).await,
+            Command::Health(args) => remote::health(args).await,
+            Command::Unban { ip, proxy } => remote::unban(proxy, ip).await,
+            Command::Completions { shell } => packaging::completions(shell),
+            Command::Man { folder } => packaging::man(&folder),
         }
     });
     // A name lookup that hangs must not hold up the exit.

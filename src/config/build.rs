@@ -18,7 +18,7 @@ use super::{
     Address, Certificate, Config, ConfigError, ListSource, Listener, Process, RobotsSource, Site, TrustedProxies,
     Upstream,
 };
-use crate::agents::{Catalogue, CatalogueError, RangeList};
+use crate::agents::{Catalogue, CatalogueError, ListKind, RangeList};
 use crate::net::{HostTable, parse_prefix};
 use crate::policy::Mode;
 
@@ -118,14 +118,15 @@ fn build(file: ConfigFile, folder: &Path) -> Result<Config, Problem> {
         exempt: exempt(file.exempt),
     };
     let (sites, hosts) = sites(file.sites.0, &defaults)?;
+    let mut secrets = SecretReader { folder, files: Vec::new() };
     let process = Process {
+        store: secrets.read("store", file.store)?,
         listen: listeners(file.listen.0, folder),
         admin: file.admin.map_or(DEFAULT_ADMIN, |admin| admin.0.0),
         threads: file.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get),
         state_dir: (file.state_dir.map(|dir| folder.join(dir)))
             .or_else(|| Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("robotgate"))),
     };
-    let mut secrets = SecretReader { folder, files: Vec::new() };
     let config = Config {
         process,
         offline: file.offline,
@@ -140,10 +141,12 @@ fn build(file: ConfigFile, folder: &Path) -> Result<Config, Problem> {
         limits: file.limits,
         acme: file.acme.map(|acme| super::Acme { ca: acme.ca.map(|ca| folder.join(ca)), ..acme }),
         admin_token: secrets.read("admin_token", file.admin_token)?,
+        challenge_secret: secrets.read("challenge_secret", file.challenge_secret)?,
         secret_files: secrets.files,
         sites,
         hosts,
     };
+    check_secrets(&config)?;
     check_listeners(&config)?;
     check_sites(&config)?;
     Ok(config)
@@ -151,9 +154,9 @@ fn build(file: ConfigFile, folder: &Path) -> Result<Config, Problem> {
 
 fn catalogue_problem(error: CatalogueError) -> Problem {
     match &error {
-        CatalogueError::NoPurpose { entry } | CatalogueError::BadName { entry, .. } => {
-            Problem::at(format!("crawlers[{entry}]"), &error)
-        }
+        CatalogueError::NoPurpose { entry }
+        | CatalogueError::BadSigner { entry }
+        | CatalogueError::BadName { entry, .. } => Problem::at(format!("crawlers[{entry}]"), &error),
         CatalogueError::UnknownList { entry, id, known } => {
             Problem::unknown(format!("crawlers[{entry}].ranges"), "list", id, known.iter().map(String::as_str))
         }
@@ -163,7 +166,7 @@ fn catalogue_problem(error: CatalogueError) -> Problem {
 fn trusted_proxies(entries: &[String], catalogue: &Catalogue) -> Result<TrustedProxies, Problem> {
     let (mut prefixes, mut presets) = (Vec::new(), Vec::new());
     for (index, entry) in entries.iter().enumerate() {
-        let preset = catalogue.list_named(entry).filter(|id| catalogue.lists()[id.0].cdn);
+        let preset = catalogue.list_named(entry).filter(|id| catalogue.lists()[id.0].kind == ListKind::Cdn);
         match (parse_prefix(entry), preset) {
             (Some(prefix), _) => prefixes.push(prefix),
             (_, Some(preset)) => presets.push(preset),
@@ -172,7 +175,8 @@ fn trusted_proxies(entries: &[String], catalogue: &Catalogue) -> Result<TrustedP
                 return Err(Problem::at(format!("trusted_proxies[{index}]"), message));
             }
             _ => {
-                let known = catalogue.lists().iter().filter(|list| list.cdn).map(|list| list.id.as_str());
+                let known =
+                    catalogue.lists().iter().filter(|list| list.kind == ListKind::Cdn).map(|list| list.id.as_str());
                 return Err(Problem::unknown(format!("trusted_proxies[{index}]"), "preset", entry, known));
             }
         }
@@ -200,7 +204,10 @@ fn list_sources(
                 return Err(Problem::at(place, "an empty list would make the real crawler an impersonator"));
             }
             Some(ShortOrLong::Long(prefixes)) => ListSource::Inline(Arc::new(prefixes.iter().map(|p| p.0.0).collect())),
-            None => ListSource::Url { url: list.url.clone().expect("other lists come from `ranges`"), built_in: true },
+            None => ListSource::Url {
+                url: list.url.clone().expect("other lists come from `ranges`"),
+                built_in: !list.configured,
+            },
         })
     };
     catalogue.lists().iter().enumerate().map(source).collect()
@@ -237,6 +244,21 @@ fn listeners(entries: Vec<ShortOrLong<Address, Listener>>, folder: &Path) -> Vec
     };
     let rebase = |listener: Listener| Listener { address: listener.address.relative_to(folder), ..listener };
     entries.into_iter().map(listener).map(rebase).collect()
+}
+
+fn check_secrets(config: &Config) -> Result<(), Problem> {
+    let is_redis = |url: &super::Secret| redis::IntoConnectionInfo::into_connection_info(url.expose()).is_ok();
+    if !config.process.store.as_ref().is_none_or(is_redis) {
+        return Err(Problem::at(
+            "store",
+            "`store` must be a URL such as redis://:PASSWORD@HOST:6379/0, or rediss:// for TLS",
+        ));
+    }
+    // Anyone who is shown a challenge can test guesses at the secret against it.
+    if config.challenge_secret.as_ref().is_some_and(|secret| secret.expose().len() < 8) {
+        return Err(Problem::at("challenge_secret", "this is short enough to guess; use `openssl rand -hex 32`"));
+    }
+    Ok(())
 }
 
 fn check_listeners(config: &Config) -> Result<(), Problem> {

@@ -41,6 +41,7 @@ pub struct Config {
     pub limits: Limits,
     pub acme: Option<Acme>,
     pub admin_token: Option<Secret>,
+    pub challenge_secret: Option<Secret>,
     pub secret_files: Vec<PathBuf>,
     pub sites: Vec<Arc<Site>>,
     /// Gives a place in `sites`.
@@ -55,6 +56,8 @@ pub struct Process {
     pub threads: usize,
     /// `None` for a user with no home.
     pub state_dir: Option<PathBuf>,
+    /// A secret, since the URL may hold a password.
+    pub store: Option<Secret>,
 }
 
 #[derive(Debug)]
@@ -90,6 +93,7 @@ impl Process {
         let changes = [
             ("listen", self.listen != other.listen),
             ("admin", self.admin != other.admin),
+            ("store", self.store != other.store),
             ("threads", self.threads != other.threads),
             ("state_dir", self.state_dir != other.state_dir),
         ];

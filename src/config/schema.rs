@@ -39,6 +39,8 @@ pub struct ConfigFile {
     pub crawlers: Many<AgentEntry>,
     pub limits: Limits,
     pub admin_token: Option<SecretEntry>,
+    pub challenge_secret: Option<SecretEntry>,
+    pub store: Option<SecretEntry>,
     pub acme: Option<Acme>,
 }
 
@@ -58,6 +60,7 @@ pub struct SiteEntry {
     pub mode: Option<Mode>,
     pub policy: Many<PolicyEntry>,
     pub exempt: ExemptEntry,
+    pub traps: Many<Text<PathPattern>>,
     pub tls: Option<ShortOrLong<String, CertificateFiles>>,
     pub redirect_http: bool,
 }

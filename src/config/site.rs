@@ -15,7 +15,7 @@ use super::schema::{CertificateFiles, ExemptEntry, PolicyEntry, RobotsTagEntry, 
 use super::values::{Location, Many, PathPattern, ShortOrLong, Text};
 use crate::agents::Catalogue;
 use crate::net::HostPattern;
-use crate::policy::{Exempt, Identity, Kind, Mode, PolicyRule, SitePolicy};
+use crate::policy::{Action, Exempt, Identity, Kind, Mode, PolicyRule, SitePolicy};
 use crate::robots::{PatternSet, Robots, Target};
 
 #[derive(Debug)]
@@ -100,6 +100,7 @@ impl Site {
             mode: entry.mode.unwrap_or(defaults.mode),
             rules,
             exempt: exempt(entry.exempt).into_iter().chain(defaults.exempt.clone()).collect(),
+            traps: PatternSet::new(patterns(entry.traps)),
             grace: entry.robots_grace.map_or(defaults.grace, |grace| grace.0.0),
             disallow_when_unreachable: unreachable == Unreachable::Disallow,
         };
@@ -153,6 +154,14 @@ fn policy_rule(place: String, entry: PolicyEntry, catalogue: &Catalogue) -> Resu
     }
     if kinds.iter().any(|kind| matches!(kind, Kind::None)) && !entry.identity.0.contains(&Identity::Anonymous) {
         return Err(Problem::at(place, "agent `none` is people, whom only a rule with `identity: anonymous` reaches"));
+    }
+    let challenges =
+        [&entry.allowed, &entry.disallowed].into_iter().flatten().any(|action| action.0 == Action::Challenge);
+    if challenges && entry.identity.0 != [Identity::Anonymous] {
+        return Err(Problem::at(
+            place,
+            "a bot cannot be challenged, so this rule needs `identity: anonymous` and no other",
+        ));
     }
     Ok(PolicyRule {
         place,

@@ -2,15 +2,17 @@
 
 use std::time::SystemTime;
 
-use crate::agents::Claim;
+use crate::agents::{Catalogue, Claim};
 use crate::policy::{
-    DnsAnswer, Evidence, Identity, Published, Ranges, Request, SitePolicy, Verdict, Visitor, judge, weigh,
+    DnsAnswer, Evidence, Identity, Published, Ranges, Request, Signature, SitePolicy, Verdict, Visitor, exposure,
+    judge, weigh,
 };
 use crate::robots::Target;
 use crate::sources::{LiveSite, ReverseDns, Snapshot};
 
 #[derive(Clone, Copy)]
 pub struct Examiner<'a> {
+    pub catalogue: &'a Catalogue,
     pub policy: &'a SitePolicy,
     pub ranges: &'a Ranges,
     pub dns: Option<&'a ReverseDns>,
@@ -18,18 +20,34 @@ pub struct Examiner<'a> {
 
 impl<'a> Examiner<'a> {
     pub fn of(snapshot: &'a Snapshot, live: &'a LiveSite) -> Self {
-        Self { policy: &live.site.policy, ranges: &snapshot.ranges, dns: snapshot.dns.as_deref() }
+        Self {
+            catalogue: &snapshot.config.catalogue,
+            policy: &live.site.policy,
+            ranges: &snapshot.ranges,
+            dns: snapshot.dns.as_deref(),
+        }
     }
 
-    pub async fn explain(
-        self,
-        published: &Published,
-        claim: Claim<'a>,
-        request: &Request<'_>,
-        now: SystemTime,
-    ) -> Verdict<'a> {
-        let identity = self.identify(claim, request, now).await;
+    pub async fn explain(self, published: &Published, request: &Request<'_>, now: SystemTime) -> Verdict<'a> {
+        let (claim, is_signed) = self.claim(request, now);
+        let identity = if is_signed { Some(Identity::Verified) } else { self.identify(claim, request, now).await };
         self.judge(published, claim, identity, request, now)
+    }
+
+    /// Who it claims to be, and whether a signature proves that. A bad one proves nothing.
+    pub(super) fn claim<'h>(self, request: &Request<'h>, now: SystemTime) -> (Claim<'a, 'h>, bool) {
+        let claim = self.catalogue.claim(request.user_agent);
+        let signer = || {
+            let signature = Signature::of(request, now)?;
+            let directory = self.catalogue.list_named(&signature.signer)?;
+            self.ranges.get(directory).filter(|list| list.is_fresh(now) && signature.is_made_by(&list.keys))?;
+            // Several agents may share a directory, and then the header says which this is.
+            match claim {
+                Claim::Listed(agent) if agent.keys == Some(directory) => Some(agent),
+                _ => self.catalogue.agents().iter().find(|agent| agent.keys == Some(directory)),
+            }
+        };
+        request.is_signed().then(signer).flatten().map_or((claim, false), |agent| (Claim::Listed(agent), true))
     }
 
     pub(super) fn could_refuse(self, claim: Claim, request: &Request) -> bool {
@@ -37,7 +55,7 @@ impl<'a> Examiner<'a> {
     }
 
     /// `None` outside the catalogue, where there is nothing to check.
-    pub async fn identify(self, claim: Claim<'_>, request: &Request<'_>, now: SystemTime) -> Option<Identity> {
+    pub async fn identify(self, claim: Claim<'_, '_>, request: &Request<'_>, now: SystemTime) -> Option<Identity> {
         let Claim::Listed(agent) = claim else { return None };
         Some(match weigh(agent, request.client, self.ranges, self.dns.is_some(), now) {
             Evidence::Settled(identity) => identity,
@@ -57,13 +75,15 @@ impl<'a> Examiner<'a> {
     pub fn judge(
         self,
         published: &Published,
-        claim: Claim<'a>,
+        claim: Claim<'a, '_>,
         identity: Option<Identity>,
         request: &Request,
         now: SystemTime,
     ) -> Verdict<'a> {
         let visitor = Visitor::new(claim, &published.current);
-        judge(self.policy, published, visitor, identity.unwrap_or(visitor.kind.unchecked_identity()), request, now)
+        let identity = identity.unwrap_or(visitor.kind.unchecked_identity());
+        let exposure = exposure(self.policy, published, claim, identity, request, now);
+        Verdict { exposure, ..judge(self.policy, published, visitor, identity, request, now) }
     }
 
     fn is_exempt(self, request: &Request) -> bool {

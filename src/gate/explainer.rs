@@ -9,7 +9,7 @@ use crate::config::{Config, Site};
 use crate::net::Client;
 use crate::policy::{Published, Ranges};
 use crate::robots::Robots;
-use crate::sources::{Documents, Proxies, ReverseDns, Web, fetch_list};
+use crate::sources::{Documents, Proxies, Publication, ReverseDns, Web};
 
 pub struct Explainer {
     pub config: Arc<Config>,
@@ -29,18 +29,30 @@ impl Explainer {
     }
 
     /// Fetches the lists that bear on `claim`. One that fails leaves doubt, as it does in the proxy.
-    pub async fn gather_evidence(&mut self, claim: Claim<'_>) {
+    pub async fn gather_evidence(&mut self, claim: Claim<'_, '_>) {
         let Claim::Listed(agent) = claim else { return };
-        for &id in agent.operator_lists.iter().chain(self.config.catalogue.cdn_lists()) {
-            if !self.tried.contains(&id) {
-                self.tried.push(id);
-                match fetch_list(&self.web, &self.config, id).await {
-                    Ok(Some(list)) => self.ranges.set(id, list),
-                    Ok(None) => {}
-                    Err(error) => {
-                        tracing::warn!("range list {} did not load: {error:#}", self.config.catalogue.lists()[id.0].id)
-                    }
-                }
+        let config = self.config.clone();
+        for &id in agent.operator_lists.iter().chain(config.catalogue.cdn_lists()) {
+            self.fetch(id).await;
+        }
+    }
+
+    /// Fetches the keys of `signer`, if the catalogue or the config names that directory.
+    pub async fn gather_keys(&mut self, signer: &str) {
+        if let Some(id) = self.config.catalogue.list_named(signer) {
+            self.fetch(id).await;
+        }
+    }
+
+    async fn fetch(&mut self, id: ListId) {
+        if self.tried.contains(&id) {
+            return;
+        }
+        self.tried.push(id);
+        if let Some(publication) = Publication::of(&self.config, id).filter(Publication::may_be_fetched) {
+            match publication.fetch(&self.web).await {
+                Ok(list) => self.ranges.set(id, list),
+                Err(error) => tracing::warn!("{} did not load: {error:#}", publication.id),
             }
         }
     }
@@ -57,6 +69,11 @@ impl Explainer {
     }
 
     pub fn examiner<'a>(&'a self, site: &'a Site) -> Examiner<'a> {
-        Examiner { policy: &site.policy, ranges: &self.ranges, dns: self.dns.as_ref() }
+        Examiner {
+            catalogue: &self.config.catalogue,
+            policy: &site.policy,
+            ranges: &self.ranges,
+            dns: self.dns.as_ref(),
+        }
     }
 }

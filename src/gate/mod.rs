@@ -2,47 +2,51 @@
 
 mod examiner;
 mod explainer;
+mod spend;
 
 use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use examiner::Examiner;
 pub use explainer::Explainer;
+pub use spend::Spender;
 
 use crate::agents::Claim;
 use crate::clock;
 use crate::config::LogDecisions;
 use crate::net::Doubt;
-use crate::policy::{Action, Cause, Identity, Kind, Request, Verdict};
+use crate::policy::{Identity, Kind, Request};
 use crate::sources::{LiveSite, Snapshot, Sources};
-use crate::store::Budgets;
-use crate::telemetry::{Outcome, Recent, Refusal, Warning, log_decision};
+use crate::store::Store;
+use crate::telemetry::{Outcome, Recent, Warning, log_decision};
 
 pub struct Gate {
     pub sources: Arc<Sources>,
     pub recent: Recent,
-    budgets: Budgets,
+    pub store: Store,
 }
 
 impl Gate {
-    pub fn new(sources: Arc<Sources>) -> Self {
-        Self { sources, recent: Recent::default(), budgets: Budgets::default() }
+    pub fn new(sources: Arc<Sources>) -> anyhow::Result<Self> {
+        let store = Store::new(sources.snapshot.load().config.process.store.as_ref())?;
+        Ok(Self { sources, recent: Recent::default(), store })
     }
 
     /// Only a request that could be refused ever waits, for a host's first rules or for DNS.
     pub async fn decide<'a>(&self, snapshot: &'a Snapshot, live: &'a LiveSite, request: &Request<'a>) -> Outcome<'a> {
         let (copies, site, mut now) = (&self.sources.copies, &live.site, clock::now());
         let slot = copies.visit(&live.robots, request.host, request.is_https, now);
-        let claim = snapshot.config.catalogue.claim(request.user_agent);
         let examiner = Examiner::of(snapshot, live);
+        let (claim, is_signed) = examiner.claim(request, now);
         if slot.is_behind(now) && examiner.could_refuse(claim, request) {
             Box::pin(copies.catch_up(&live.robots, &slot, now)).await;
             now = clock::now();
         }
-        let identity = examiner.identify(claim, request, now).await;
-        let verdict = examiner.judge(&slot.published.load(), claim, identity, request, now);
+        let identity = if is_signed { Some(Identity::Verified) } else { examiner.identify(claim, request, now).await };
+        let mut verdict = examiner.judge(&slot.published.load(), claim, identity, request, now);
 
-        let refusal = spend(&self.budgets, &site.name, &verdict, request, now);
+        let spender = Spender { store: &self.store, passes: snapshot.passes.as_deref(), site: &site.name, now };
+        let refusal = spender.spend(&mut verdict, request).await;
         let outcome = Outcome { verdict, refusal, mode: site.policy.mode };
         record(snapshot, live, request, &outcome, now);
         if refusal.is_some() {
@@ -51,22 +55,6 @@ impl Gate {
         warn_of_set_up(claim, identity, request);
         outcome
     }
-}
-
-/// Debits the verdict's budgets. Observe mode does so too, to tell what it would have limited.
-pub fn spend<'a>(
-    budgets: &Budgets,
-    site: &str,
-    verdict: &Verdict<'a>,
-    request: &Request<'a>,
-    now: SystemTime,
-) -> Option<Refusal<'a>> {
-    if verdict.action == Action::Block {
-        return Some(Refusal::Block(verdict.cause));
-    }
-    verdict.budgets(request).find_map(|(budget, cause): (_, Cause)| {
-        budgets.spend(site, &budget, now).err().map(|retry_after| Refusal::Limit { cause, retry_after })
-    })
 }
 
 fn record(snapshot: &Snapshot, live: &LiveSite, request: &Request, outcome: &Outcome, now: SystemTime) {

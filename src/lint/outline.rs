@@ -2,8 +2,8 @@
 
 use crate::robots::{Key, Line, Robots, WrittenGroup, groups, normalise, raw_lines};
 
-/// Stands for "any text" in a path. No real rule holds it, so only a `*` can match it.
-const ANYTHING: &[u8] = b"%00%01";
+/// Stands for "any text" in a path. No normalised rule holds it, so only a `*` can match it.
+const ANYTHING: &[u8] = b"\0";
 
 pub struct Outline<'a> {
     pub robots: &'a Robots,

@@ -18,7 +18,6 @@ const SECRET_WORDS: &[&str] = &[
     "dumps",
     "sql",
     "credentials",
-    "passwd",
     "passwords",
     "htpasswd",
     "phpmyadmin",
@@ -157,7 +156,7 @@ fn reveals(rule: &PathRule) -> Option<Finding> {
     // Deeper or longer names are mostly the titles of articles.
     let is_secret = |segment: &str| {
         let words = || segment.split(|c: char| !c.is_ascii_alphabetic());
-        SECRET_FILES.contains(&segment) || (words().count() <= 4 && words().any(|word| SECRET_WORDS.contains(&word)))
+        SECRET_FILES.contains(&segment) || (words().count() <= 3 && words().any(|word| SECRET_WORDS.contains(&word)))
     };
     (!rule.allows
         && !path.trim_end_matches('*').contains('*')

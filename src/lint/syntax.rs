@@ -77,7 +77,7 @@ fn bad_value(line: &Line) -> Option<Finding> {
             "A rule on the `User-agent` line is read as part of the name, and lost.",
             "Give the rule a line of its own.",
         ),
-        (Key::UserAgent, _) if holds(b",") && !holds(b"(") => {
+        (Key::UserAgent, _) if holds(b",") && !holds(b"(") && !holds(b"[") => {
             (Code::Typo, "This is read as one name, not as a list.", "Give each agent a `User-agent` line of its own.")
         }
         (Key::Allow | Key::Disallow, [b'/' | b'*', ..]) if holds(b" /") || holds(b"allow: ") => {
@@ -91,6 +91,9 @@ fn bad_value(line: &Line) -> Option<Finding> {
                 "Start the path with `/`."
             };
             (Code::NoLeadingSlash, "Every path starts with `/`, so this rule matches nothing.", fix)
+        }
+        (Key::Other, [b'/', b'/', ..]) => {
+            (Code::Typo, "Crawlers skip a URL with no key.", "If it is a sitemap, put `Sitemap:` before it.")
         }
         (Key::CrawlDelay, value) if String::from_utf8_lossy(value).parse::<f64>().is_err() => (
             Code::Unsupported,

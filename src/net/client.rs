@@ -76,12 +76,16 @@ impl Client {
         self.address.filter(|_| self.doubt.is_none())
     }
 
-    /// What one subscriber holds: an IPv4 address or an IPv6 /64.
     pub fn subscriber(self) -> Option<IpAddr> {
-        self.certain().map(|address| match address {
-            IpAddr::V4(_) => address,
-            IpAddr::V6(v6) => Ipv6Addr::from(u128::from(v6) & u128::MAX << 64).into(),
-        })
+        self.certain().map(subscriber_of)
+    }
+}
+
+/// What one subscriber holds: an IPv4 address, or an IPv6 /64.
+pub fn subscriber_of(address: IpAddr) -> IpAddr {
+    match address.to_canonical() {
+        v4 @ IpAddr::V4(_) => v4,
+        IpAddr::V6(v6) => Ipv6Addr::from(u128::from(v6) & u128::MAX << 64).into(),
     }
 }
 

@@ -33,6 +33,15 @@ pub fn normalise_host(authority: &[u8]) -> Option<Cow<'_, str>> {
     })
 }
 
+pub fn is_loopback(url: &url::Url) -> bool {
+    match url.host() {
+        Some(url::Host::Domain(name)) => name == "localhost",
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
 /// A URL fit for logs and pages: without the password and query, which may hold tokens.
 pub fn without_secrets(url: &url::Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())

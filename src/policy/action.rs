@@ -10,6 +10,8 @@ const UNITS: [(&str, u64); 3] = [("s", 1), ("min", 60), ("h", 3600)];
 pub enum Action {
     Allow,
     Limit(Rate),
+    /// Only for `identity: anonymous`.
+    Challenge,
     Block,
 }
 
@@ -20,11 +22,19 @@ pub struct Rate {
     pub burst: u32,
 }
 
+impl Rate {
+    /// For one solved challenge: far more than a person asks for, and far less than a crawl.
+    pub const PASS: Self = Self { interval: Duration::from_secs(1), burst: 300 };
+    /// For an address's requests that cannot be challenged: enough for an office's avatars and git.
+    pub const UNCHALLENGED: Self = Self { interval: Duration::from_millis(100), burst: 600 };
+}
+
 impl Action {
     pub fn name(self) -> &'static str {
         match self {
             Self::Allow => "allow",
             Self::Limit(_) => "limit",
+            Self::Challenge => "challenge",
             Self::Block => "block",
         }
     }
@@ -33,6 +43,7 @@ impl Action {
         match self {
             Self::Allow => Duration::ZERO,
             Self::Limit(rate) => rate.interval,
+            Self::Challenge => Duration::MAX / 2,
             Self::Block => Duration::MAX,
         }
     }
@@ -50,9 +61,12 @@ impl FromStr for Action {
         };
         match text {
             "allow" => Ok(Self::Allow),
+            "challenge" => Ok(Self::Challenge),
             "block" => Ok(Self::Block),
             _ => limit().ok_or_else(|| {
-                format!("{text:?} is not an action: write allow, block, or limit N/s, N/min or N/h (N from 1)")
+                format!(
+                    "{text:?} is not an action: write allow, block, challenge, or limit N/s, N/min or N/h (N from 1)"
+                )
             }),
         }
     }

@@ -55,7 +55,7 @@ pub fn judge<'a>(
     let cause = if unreachable { Cause::Unreachable } else { set_by.map_or(Cause::Robots, Cause::Policy) };
     let delay = crawl_delay(kind, identity, groups).filter(|_| action != Action::Block);
     let rule = rule.map(|(group, rule)| (group.clone(), rule.clone()));
-    Verdict { kind, identity, allowed, rule, leniency, action, cause, delay }
+    Verdict { kind, identity, allowed, rule, leniency, action, cause, delay, exposure: None }
 }
 
 /// Whether some honest reading lets a search engine fetch `target`: of a copy that it may have

@@ -9,8 +9,8 @@ use crate::robots::Robots;
 pub struct Published {
     /// Empty when there are no rules.
     pub current: Arc<Robots>,
-    /// Whether the source has ever answered.
-    pub is_loaded: bool,
+    /// When the source first answered. What it said before is not known.
+    pub known_since: Option<SystemTime>,
     /// Oldest first.
     pub replaced: Vec<Replaced>,
     /// When the first load failed, until one succeeds.
@@ -27,14 +27,19 @@ impl Published {
     /// A file that changes all day must not grow the history, or the cost of a decision, for ever.
     pub const MAX_REPLACED: usize = 32;
 
+    /// A file taken to have always been so.
     pub fn new(current: Arc<Robots>) -> Self {
-        Self { current, is_loaded: true, ..Self::default() }
+        Self { current, known_since: Some(SystemTime::UNIX_EPOCH), ..Self::default() }
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.known_since.is_some()
     }
 
     /// What is published once `next` takes the current copy's place.
     pub fn followed_by(&self, next: Arc<Robots>, grace: Duration, now: SystemTime) -> Self {
         let mut replaced: Vec<Replaced> = self.within(grace, now).cloned().collect();
-        if self.is_loaded && !grace.is_zero() {
+        if self.is_loaded() && !grace.is_zero() {
             replaced.push(Replaced { robots: self.current.clone(), at: now });
         }
         replaced.retain(|copy| !copy.robots.has_same_rules(&next));
@@ -44,7 +49,7 @@ impl Published {
             let briefest = (1..replaced.len()).min_by_key(tenure);
             replaced.remove(briefest.unwrap_or_default());
         }
-        Self { replaced, ..Self::new(next) }
+        Self { replaced, known_since: self.known_since.or(Some(now)), ..Self::new(next) }
     }
 
     pub fn within(&self, grace: Duration, now: SystemTime) -> impl Iterator<Item = &Replaced> {

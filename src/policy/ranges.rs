@@ -1,4 +1,4 @@
-//! The range lists as loaded at one moment.
+//! The range lists and key directories as loaded at one moment.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -15,6 +15,8 @@ pub struct Ranges(Vec<Option<LoadedList>>);
 #[derive(Clone, Debug)]
 pub struct LoadedList {
     pub prefixes: Arc<PrefixSet>,
+    /// Those of a key directory, which holds no prefixes.
+    pub keys: Arc<[super::PublicKey]>,
     /// When its publisher last confirmed it. A file or inline list has no age.
     pub fetched: Option<SystemTime>,
 }

@@ -28,6 +28,7 @@ pub struct SitePolicy {
     /// The site's own, then the global ones.
     pub rules: Vec<Arc<PolicyRule>>,
     pub exempt: Vec<Arc<Exempt>>,
+    pub traps: PatternSet,
     pub grace: Duration,
     /// Refuse crawlers while robots.txt has never been reached, as RFC 9309 has them do themselves.
     pub disallow_when_unreachable: bool,
@@ -63,9 +64,9 @@ impl SitePolicy {
             || target.forms().all(by_path)
     }
 
-    /// Whether any rule reaches clients that claim to be no bot.
+    /// Whether any rule or trap reaches clients that claim to be no bot.
     pub fn touches_anonymous(&self) -> bool {
-        self.rules.iter().any(|rule| rule.identities.contains(&Identity::Anonymous))
+        !self.traps.is_empty() || self.rules.iter().any(|rule| rule.identities.contains(&Identity::Anonymous))
     }
 
     /// The action, and the rule that set it. Of a path's two forms, the stricter counts.

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use super::site::ACME_PREFIX;
-use super::{Action, Identity, Kind, PolicyRule, Rate};
+use super::{Action, Exposure, Fetch, Identity, Kind, PolicyRule, Rate};
 use crate::net::Client;
 use crate::robots::{CrawlDelay, Rule};
 
@@ -20,6 +20,10 @@ pub struct Request<'a> {
     pub has_authorization: bool,
     pub is_https: bool,
     pub client: Client,
+    /// The Host as sent, which a signature covers.
+    pub authority: &'a [u8],
+    /// `None` where they are not known, as in a log.
+    pub headers: Option<&'a http::HeaderMap>,
 }
 
 /// A verdict names budgets and spends none, so explaining one changes nothing.
@@ -36,6 +40,8 @@ pub struct Verdict<'a> {
     /// Why `action` is not simply to allow.
     pub cause: Cause<'a>,
     pub delay: Option<CrawlDelay>,
+    /// Set if a ban could reach this request.
+    pub exposure: Option<Exposure>,
 }
 
 /// Why robots.txt was not held against a request.
@@ -58,6 +64,8 @@ pub enum Cause<'a> {
     CrawlDelay(CrawlDelay),
     /// `robots_unreachable: disallow` is in force.
     Unreachable,
+    /// The address fetched a trap, and the verdict's rule is the one that this broke.
+    Trap,
 }
 
 /// One allowance of requests within a site.
@@ -74,12 +82,33 @@ pub enum Holder<'a> {
     /// All addresses together, so rotating them gains nothing and a fake cannot drain the real one.
     Fleet(&'a str, Identity),
     Address(&'a str, IpAddr),
+    /// One solved challenge.
+    Pass(u64),
 }
 
 impl<'a> Request<'a> {
     /// An unauthenticated GET, as `check` explains and as most crawling is.
     pub fn get(host: &'a str, target: &'a [u8], user_agent: &'a [u8], client: Client) -> Self {
-        Self { method: "GET", host, target, user_agent, has_authorization: false, is_https: false, client }
+        Self {
+            method: "GET",
+            host,
+            target,
+            user_agent,
+            has_authorization: false,
+            is_https: false,
+            client,
+            authority: host.as_bytes(),
+            headers: None,
+        }
+    }
+
+    pub fn header(&self, name: &str) -> Option<&'a [u8]> {
+        self.headers?.get(name).map(http::HeaderValue::as_bytes)
+    }
+
+    pub fn is_signed(&self) -> bool {
+        static SIGNATURE_AGENT: http::HeaderName = http::HeaderName::from_static("signature-agent");
+        self.headers.is_some_and(|headers| headers.contains_key(&SIGNATURE_AGENT))
     }
 
     pub fn is_get_or_head(&self) -> bool {
@@ -100,7 +129,7 @@ impl<'a> Request<'a> {
 impl<'a> Verdict<'a> {
     pub(super) fn lenient(kind: Kind<'a>, identity: Identity, why: Leniency) -> Self {
         let (action, cause, leniency) = (Action::Allow, Cause::Robots, Some(why));
-        Self { kind, identity, allowed: true, rule: None, leniency, action, cause, delay: None }
+        Self { kind, identity, allowed: true, rule: None, leniency, action, cause, delay: None, exposure: None }
     }
 
     /// The budgets that the request must fit, each with the reason for it.
@@ -122,9 +151,25 @@ impl<'a> Verdict<'a> {
         });
         let limit = match self.action {
             Action::Limit(rate) => budget(rate, None).map(|budget| (budget, self.cause)),
-            Action::Allow | Action::Block => None,
+            Action::Allow | Action::Challenge | Action::Block => None,
         };
         [delay, limit].into_iter().flatten()
+    }
+
+    /// As it would turn out for a client with no pass, no ban and budget to spare.
+    #[must_use]
+    pub fn foreseen(self, request: &Request) -> Self {
+        match self.exposure.as_ref().and_then(|exposure| exposure.sprung.clone()) {
+            Some(rule) => Self { action: Action::Block, cause: Cause::Trap, rule: Some(("*".into(), rule)), ..self },
+            None if self.action == Action::Challenge && Fetch::of(request) != Fetch::Page => {
+                Self { action: Action::Limit(Rate::UNCHALLENGED), ..self }
+            }
+            None => self,
+        }
+    }
+
+    pub fn action_name(&self) -> &'static str {
+        if matches!(self.cause, Cause::Trap) { "ban" } else { self.action.name() }
     }
 
     /// The line of robots.txt behind `cause`, and its text.
@@ -151,6 +196,12 @@ impl<'a> Verdict<'a> {
                 (Cause::Unreachable, ..) => f.write_str("robots.txt cannot be read, so all is disallowed")?,
                 (Cause::CrawlDelay(CrawlDelay { interval, line }), ..) => {
                     write!(f, "robots.txt line {line} says \"Crawl-delay: {}\"", interval.as_secs_f64())?;
+                }
+                (Cause::Trap, Some((_, Rule { line, text, .. })), _) => {
+                    write!(
+                        f,
+                        "this address is banned for an hour, for a fetch against robots.txt line {line}, \"{text:.300}\""
+                    )?;
                 }
                 (_, _, Some(leniency)) => write!(f, "{leniency}")?,
                 (_, Some((group, Rule { line, text, .. })), None) => {

@@ -22,7 +22,7 @@ pub struct Visitor<'a, 'r> {
 }
 
 impl<'a, 'r> Visitor<'a, 'r> {
-    pub fn new(claim: Claim<'a>, robots: &'r Robots) -> Self {
+    pub fn new(claim: Claim<'a, '_>, robots: &'r Robots) -> Self {
         match claim {
             Claim::Listed(agent) => Self::listed(agent, robots),
             Claim::Unlisted(unlisted) => match unlisted.find_name(|name| robots.named(name)) {

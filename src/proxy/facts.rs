@@ -46,7 +46,7 @@ impl Arrival {
         self,
         header: &'a RequestHeader,
         method: &'a str,
-        host: &'a str,
+        (authority, host): (&'a [u8], &'a str),
         target: &'a [u8],
     ) -> Request<'a> {
         Request {
@@ -57,6 +57,8 @@ impl Arrival {
             has_authorization: header.headers.contains_key(header::AUTHORIZATION),
             is_https: self.is_https,
             client: self.client,
+            authority,
+            headers: Some(&header.headers),
         }
     }
 }

@@ -65,7 +65,7 @@ impl Filters {
         let host = facts::host(authority)?;
         let live = snapshot.site(&host).ok_or(Rejection::UnknownHost)?;
         let arrival = Arrival::of(header, link, snapshot);
-        let request = arrival.request(header, header.method.as_str(), &host, header.raw_path());
+        let request = arrival.request(header, header.method.as_str(), (authority, &host), header.raw_path());
 
         if let Some(token) = request.acme_token() {
             if let Some(answer) = self.gate.sources.issuer.answer(token) {
@@ -80,7 +80,7 @@ impl Filters {
 
         let outcome = self.gate.decide(snapshot, live, &request).await;
         if let Some(refusal) = outcome.enforced() {
-            return Err(Reply::refusal(&outcome.verdict, refusal));
+            return Err(Reply::refusal(&outcome.verdict, refusal, &request, snapshot));
         }
         let asks_for_rules = request.is_get_or_head() && header.uri.path() == "/robots.txt";
         if asks_for_rules

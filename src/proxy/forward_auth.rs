@@ -38,11 +38,11 @@ pub async fn answer(gate: &Gate, snapshot: &Snapshot, header: &RequestHeader, li
     let Some(live) = snapshot.site(&host) else { return allow };
     let url = (!target.starts_with(b"/")).then(|| String::from_utf8_lossy(target));
     let in_url = url.as_deref().map(|url| target_of_url(url).1);
-    let request = arrival.request(header, method, &host, in_url.as_deref().map_or(target, str::as_bytes));
+    let request = arrival.request(header, method, (authority, &host), in_url.as_deref().map_or(target, str::as_bytes));
 
     let outcome = gate.decide(snapshot, live, &request).await;
     match (outcome.enforced(), BotLabels::of(&outcome.verdict)) {
-        (Some(refusal), _) => for_asker(Reply::refusal(&outcome.verdict, refusal), asker),
+        (Some(refusal), _) => for_asker(Reply::refusal(&outcome.verdict, refusal, &request, snapshot), asker),
         (None, Some(bot)) => allow
             .with(HeaderName::from_static("x-robotgate-agent"), bot.agent)
             .with(HeaderName::from_static("x-robotgate-identity"), bot.identity),

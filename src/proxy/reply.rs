@@ -7,8 +7,10 @@ use http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use pingora::http::ResponseHeader;
 use pingora::protocols::http::ServerSession;
 
-use crate::policy::{Cause, Verdict};
+use crate::policy::{Cause, Request, Verdict};
+use crate::sources::Snapshot;
 use crate::telemetry::{METRICS, Refusal};
+use crate::{challenge, clock};
 
 const UNREACHABLE_RETRY_SECONDS: u64 = 60;
 
@@ -50,12 +52,21 @@ impl Reply {
         self
     }
 
-    pub(super) fn refusal(verdict: &Verdict, refusal: Refusal) -> Self {
+    pub(super) fn refusal(verdict: &Verdict, refusal: Refusal, request: &Request, snapshot: &Snapshot) -> Self {
+        if let (Refusal::Challenge(_) | Refusal::Ban { can_solve: true }, Some(passes)) = (refusal, &snapshot.passes) {
+            let page = passes.page(request, &verdict.explanation(refusal.cause()).to_string(), clock::now());
+            return Self::text(StatusCode::FORBIDDEN, page)
+                .with(header::CONTENT_TYPE, HeaderValue::from_static("text/html; charset=utf-8"))
+                .with(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(challenge::CONTENT_POLICY))
+                .with(HeaderName::from_static("x-robots-tag"), HeaderValue::from_static("noindex"));
+        }
         let (status, opening, cause, wait) = match refusal {
             Refusal::Block(cause @ Cause::Unreachable) => {
                 (StatusCode::SERVICE_UNAVAILABLE, "Try later.", cause, Some(UNREACHABLE_RETRY_SECONDS))
             }
-            Refusal::Block(cause) => (StatusCode::FORBIDDEN, "Refused.", cause, None),
+            Refusal::Block(_) | Refusal::Challenge(_) | Refusal::Ban { .. } => {
+                (StatusCode::FORBIDDEN, "Refused.", refusal.cause(), None)
+            }
             Refusal::Limit { cause, retry_after } => (
                 StatusCode::TOO_MANY_REQUESTS,
                 "Too many requests.",

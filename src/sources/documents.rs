@@ -111,7 +111,11 @@ impl Documents {
     pub fn ranges(&self, config: &Config, fetched: impl Fn(&str) -> Option<LoadedList>) -> Ranges {
         let mut ranges = Ranges::default();
         for (index, (list, source)) in config.catalogue.lists().iter().zip(&config.lists).enumerate() {
-            let ageless = |prefixes: &Arc<PrefixSet>| LoadedList { prefixes: prefixes.clone(), fetched: None };
+            let ageless = |prefixes: &Arc<PrefixSet>| LoadedList {
+                prefixes: prefixes.clone(),
+                keys: Arc::default(),
+                fetched: None,
+            };
             let loaded = match source {
                 ListSource::Url { .. } => fetched(&list.id),
                 ListSource::File(path) => {

@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow, bail};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use url::Url;
 
-use crate::net::without_secrets;
+use crate::net::{is_loopback, without_secrets};
 
 const MAX_REDIRECTS: usize = 5;
 /// A file rolled back to an older date answers 304 for ever, so each tenth fetch asks outright.
@@ -107,7 +107,19 @@ pub struct WebRoute<'a> {
     pub limit: usize,
 }
 
+struct NoRedirects<'a>(&'a WebRoute<'a>);
+
+impl Route for NoRedirects<'_> {
+    async fn get(&self, url: &Url, headers: HeaderMap) -> anyhow::Result<Option<Answer>> {
+        if self.0.start == Some(url) { self.0.get(url, headers).await } else { Ok(None) }
+    }
+}
+
 impl WebRoute<'_> {
+    pub fn without_redirects(&self) -> impl Route {
+        NoRedirects(self)
+    }
+
     pub fn may_contact(&self, url: &Url) -> bool {
         !self.offline || is_loopback(url) || self.start.is_some_and(|start| start.host() == url.host())
     }
@@ -136,14 +148,5 @@ impl Route for WebRoute<'_> {
             body,
             path: url.path().into(),
         }))
-    }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(url::Host::Domain(name)) => name == "localhost",
-        Some(url::Host::Ipv4(address)) => address.is_loopback(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
     }
 }

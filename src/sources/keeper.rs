@@ -11,10 +11,12 @@ use rustls::sign::CertifiedKey;
 
 use super::acme::Issuer;
 use super::certificate::Certified;
-use super::lists::Feeds;
+use super::feeds::Feeds;
 use super::robots::{Copies, Plan};
 use super::state::StateDir;
-use super::{Bodies, Documents, LiveSite, Pool, ReverseDns, Snapshot, Web};
+use super::{Bodies, Documents, LiveSite, Pool, Publication, ReverseDns, Snapshot, Web};
+use crate::agents::ListId;
+use crate::challenge::Passes;
 use crate::clock;
 use crate::config::{Certificate, Config, Limits, Site, Upstreams};
 use crate::policy::Ranges;
@@ -44,7 +46,8 @@ impl Sources {
         let (config, web) = (Arc::new(config), Arc::<Web>::default());
         let state = Arc::new(StateDir::open(config.process.state_dir.clone()));
         let dns = ReverseDns::new(&config).map(Arc::new);
-        let empty = Snapshot { config: config.clone(), ranges: Ranges::default(), dns, sites: Arc::new([]) };
+        let empty =
+            Snapshot { config: config.clone(), ranges: Ranges::default(), dns, passes: None, sites: Arc::new([]) };
         let sources = Arc::new(Self {
             snapshot: ArcSwap::from_pointee(empty),
             copies: Arc::new(Copies::new(bodies, web.clone())),
@@ -79,7 +82,10 @@ impl Sources {
         for ((id, _), _) in documents.lists.iter().filter(|(_, file)| file.error.is_some()) {
             METRICS.source_failures.with_label_values(&["ranges", id]).inc();
         }
-        self.feeds.configure(&config, &self.state);
+        self.feeds.configure(
+            (0..config.lists.len()).filter_map(|index| Publication::of(&config, ListId(index))),
+            &self.state,
+        );
         self.issuer.configure(&config);
         let before = self.snapshot.load();
         let dns = match (&before.config.dns, before.config.offline) == (&config.dns, config.offline) {
@@ -87,8 +93,23 @@ impl Sources {
             false => ReverseDns::new(&config).map(Arc::new),
         };
         let ranges = documents.ranges(&config, |id| self.feeds.get(id));
+        let passes = self.passes(&config, before.passes.clone());
         self.documents.store(Arc::new(documents));
-        self.snapshot.store(Arc::new(Snapshot { config, ranges, dns, sites }));
+        self.snapshot.store(Arc::new(Snapshot { config, ranges, dns, passes, sites }));
+    }
+
+    /// A secret is made only once some site can challenge, and is then kept in `state_dir`.
+    fn passes(&self, config: &Config, before: Option<Arc<Passes>>) -> Option<Arc<Passes>> {
+        if let Some(secret) = &config.challenge_secret {
+            return Some(Arc::new(Passes::new(secret.expose())));
+        }
+        if before.is_some() || !config.sites.iter().any(|site| site.policy.touches_anonymous()) {
+            return before;
+        }
+        if config.process.store.is_some() {
+            tracing::warn!("`challenge_secret` is unset, so a pass from one replica is no good at another");
+        }
+        Some(Arc::new(Passes::new(&self.state.secret("challenge"))))
     }
 
     async fn pools_for(&self, config: &Config, documents: &Documents) -> Vec<Option<Arc<Pool>>> {
@@ -118,11 +139,11 @@ impl Sources {
 
     async fn refresh_for_ever(self: &Arc<Self>) {
         loop {
-            let (config, now) = (self.snapshot.load().config.clone(), clock::now());
-            for feed in self.feeds.take_due(&config, now) {
-                let (sources, offline) = (self.clone(), config.offline);
+            let now = clock::now();
+            for feed in self.feeds.take_due(now) {
+                let sources = self.clone();
                 tokio::spawn(async move {
-                    feed.refresh(&sources.web, offline, sources.state.clone()).await;
+                    feed.refresh(&sources.web, sources.state.clone()).await;
                     let before = sources.snapshot.load();
                     let ranges = sources.documents.load().ranges(&before.config, |id| sources.feeds.get(id));
                     sources.snapshot.store(Arc::new(Snapshot { ranges, ..Snapshot::clone(&before) }));
@@ -149,7 +170,7 @@ impl Sources {
     }
 
     pub fn first_loads_were_tried(&self) -> bool {
-        self.copies.have_been_tried() && self.feeds.have_been_tried(&self.snapshot.load().config)
+        self.copies.have_been_tried() && self.feeds.have_been_tried()
     }
 
     /// The certificate for a TLS handshake. A name that no site has gets the first there is.
@@ -171,8 +192,7 @@ impl Sources {
             error: file.error.clone(),
         });
         let mut reports = self.copies.reports(now);
-        reports
-            .extend(files.chain(self.feeds.reports(&self.snapshot.load().config, now)).chain(self.issuer.reports(now)));
+        reports.extend(files.chain(self.feeds.reports(now)).chain(self.issuer.reports(now)));
         reports.sort_by(|a, b| (b.kind, &a.name).cmp(&(a.kind, &b.name)));
         reports
     }

@@ -17,6 +17,8 @@ pub struct Snapshot {
     pub config: Arc<Config>,
     pub ranges: Ranges,
     pub dns: Option<Arc<ReverseDns>>,
+    /// `None` while no site can challenge.
+    pub passes: Option<Arc<crate::challenge::Passes>>,
     /// In the config's order.
     pub sites: Arc<[Arc<LiveSite>]>,
 }

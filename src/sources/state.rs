@@ -25,6 +25,13 @@ struct Versioned<T> {
     record: T,
 }
 
+#[derive(Serialize, Deserialize)]
+struct StoredSecret(String);
+
+impl Record for StoredSecret {
+    const KIND: &'static str = "secret";
+}
+
 #[derive(Debug)]
 pub struct StateDir {
     path: Option<PathBuf>,
@@ -62,6 +69,19 @@ impl StateDir {
         }));
     }
 
+    /// A random secret, made on first use.
+    pub fn secret(&self, purpose: &str) -> String {
+        self.read(purpose)
+            .unwrap_or_else(|| {
+                let random: [u8; 32] =
+                    ring::rand::generate(&ring::rand::SystemRandom::new()).expect("the system has randomness").expose();
+                let made = StoredSecret(hex(&random));
+                self.write(purpose, &made);
+                made
+            })
+            .0
+    }
+
     fn folder(&self) -> io::Result<&Path> {
         let folder = self.path.as_deref().ok_or_else(|| io::Error::other("this user has no home; set `state_dir`"))?;
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
@@ -92,6 +112,9 @@ fn prepare(folder: &Path) -> io::Result<()> {
 }
 
 fn file_name<T: Record>(key: &str) -> String {
-    let hash: String = Sha256::digest(key)[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("{}-{hash}.json", T::KIND)
+    format!("{}-{}.json", T::KIND, hex(&Sha256::digest(key)[..16]))
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

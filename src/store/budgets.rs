@@ -21,7 +21,7 @@ type FullAt = Arc<AtomicU64>;
 pub struct Budgets {
     /// One for each site, agent and identity.
     fleets: Cache<u64, FullAt>,
-    /// Those keyed by an address or host. They live apart so that a flood cannot evict a fleet's.
+    /// Those keyed by an address, host or pass. They live apart so that a flood cannot evict a fleet's.
     chosen_by_clients: Cache<u64, FullAt>,
     hasher: RandomState,
 }
@@ -33,27 +33,55 @@ impl Default for Budgets {
     }
 }
 
+/// One budget's state.
+pub struct Account {
+    full_at: FullAt,
+    rate: Rate,
+}
+
 impl Budgets {
-    /// Takes one request from `budget`, or says how long until it holds one.
-    pub fn spend(&self, site: &str, budget: &Budget, now: SystemTime) -> Result<(), Duration> {
+    pub fn account(&self, site: &str, budget: &Budget) -> Account {
         let table = match (budget.holder, budget.host) {
             (Holder::Fleet(..), None) => &self.fleets,
             _ => &self.chosen_by_clients,
         };
         let key = self.hasher.hash_one((site, budget));
         let Ok(full_at) = table.get_or_insert_with(&key, || Ok::<_, std::convert::Infallible>(FullAt::default()));
-        take(&full_at, budget.rate, since_epoch(now).as_nanos() as u64)
+        Account { full_at, rate: budget.rate }
     }
 }
 
-fn take(full_at: &AtomicU64, rate: Rate, now: u64) -> Result<(), Duration> {
-    let interval = rate.interval.as_nanos() as u64;
-    let latest = now + interval * u64::from(rate.burst - 1);
-    let debit = |full_at: u64| (full_at <= latest).then(|| full_at.max(now) + interval);
-    match full_at.try_update(Ordering::Relaxed, Ordering::Relaxed, debit) {
-        Ok(_) => Ok(()),
-        Err(full_at) => Err(Duration::from_nanos(full_at - latest)),
+impl Account {
+    /// Takes one request, or says how long until there is one.
+    pub fn take(&self, now: SystemTime) -> Result<(), Duration> {
+        let debit = |full_at| {
+            self.wait(full_at, now).is_zero().then(|| full_at.max(nanos(now)) + self.rate.interval.as_nanos() as u64)
+        };
+        self.full_at
+            .try_update(Ordering::Relaxed, Ordering::Relaxed, debit)
+            .map(drop)
+            .map_err(|full_at| self.wait(full_at, now))
     }
+
+    /// As [`Self::take`], but takes nothing.
+    pub fn check(&self, now: SystemTime) -> Result<(), Duration> {
+        let wait = self.wait(self.full_at.load(Ordering::Relaxed), now);
+        if wait.is_zero() { Ok(()) } else { Err(wait) }
+    }
+
+    /// Takes on what other replicas have spent.
+    pub fn empty_until(&self, full_at: SystemTime) {
+        self.full_at.fetch_max(nanos(full_at), Ordering::Relaxed);
+    }
+
+    fn wait(&self, full_at: u64, now: SystemTime) -> Duration {
+        let tolerance = self.rate.interval.as_nanos() as u64 * u64::from(self.rate.burst - 1);
+        Duration::from_nanos(full_at.saturating_sub(nanos(now) + tolerance))
+    }
+}
+
+fn nanos(time: SystemTime) -> u64 {
+    since_epoch(time).as_nanos() as u64
 }
 
 #[cfg(test)]
@@ -74,19 +102,19 @@ mod tests {
     fn a_burst_is_followed_by_one_request_each_interval() {
         let budgets = Budgets::default();
         let waits = [0, 0, 0, 0, 4, 10, 10, 99, 99, 99, 99]
-            .map(|second| budgets.spend("shop", &FLEET, at(second)).err().map_or(0, |wait| wait.as_secs()));
+            .map(|second| budgets.account("shop", &FLEET).take(at(second)).err().map_or(0, |wait| wait.as_secs()));
         assert_eq!(waits, [0, 0, 0, 10, 6, 0, 10, 0, 0, 0, 10]);
     }
 
     #[test]
     fn a_flood_of_addresses_is_bounded_and_refills_no_fleet() {
         let budgets = Budgets::default();
-        while budgets.spend("shop", &FLEET, at(0)).is_ok() {}
+        while budgets.account("shop", &FLEET).take(at(0)).is_ok() {}
         for address in 0..MAX_BUDGETS as u32 + 50_000 {
             let budget = Budget { holder: Holder::Address("other", Ipv4Addr::from(address).into()), ..FLEET };
-            assert!(budgets.spend("shop", &budget, at(0)).is_ok());
+            assert!(budgets.account("shop", &budget).take(at(0)).is_ok());
         }
         assert!(budgets.chosen_by_clients.len() <= MAX_BUDGETS);
-        assert!(budgets.spend("shop", &FLEET, at(0)).is_err());
+        assert!(budgets.account("shop", &FLEET).take(at(0)).is_err());
     }
 }

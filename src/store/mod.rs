@@ -1,5 +1,77 @@
-//! What requests spend. It outlives reloads.
+//! Budgets and bans. They outlive reloads, and replicas share them through Redis.
 
+mod bans;
 mod budgets;
+mod redis;
 
-pub use budgets::Budgets;
+use std::net::IpAddr;
+use std::time::{Duration, SystemTime};
+
+use bans::BanEvent;
+pub use bans::{Ban, Bans};
+use budgets::Budgets;
+
+use self::redis::Redis;
+use crate::config::Secret;
+use crate::policy::Budget;
+
+#[derive(Default)]
+pub struct Store {
+    budgets: Budgets,
+    pub bans: Bans,
+    shared: Option<Redis>,
+}
+
+impl Store {
+    /// Connects only in [`Self::run`], so a store that is down delays no start.
+    pub fn new(url: Option<&Secret>) -> anyhow::Result<Self> {
+        Ok(Self { shared: url.map(Redis::new).transpose()?, ..Self::default() })
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.shared.as_ref().is_some_and(|redis| !redis.is_up())
+    }
+
+    /// Takes one request from `budget`, or says how long until it holds one.
+    ///
+    /// The local budget follows the shared one. So a flood is refused without asking the store, and
+    /// falling back on it grants no second burst.
+    pub async fn spend(&self, site: &str, budget: &Budget<'_>, now: SystemTime) -> Result<(), Duration> {
+        let local = self.budgets.account(site, budget);
+        if let Some(redis) = self.shared.as_ref().filter(|redis| redis.is_up()) {
+            local.check(now)?;
+            if let Some((admitted, until_full)) = Box::pin(redis.spend(site, budget)).await {
+                if admitted {
+                    _ = local.take(now);
+                }
+                local.empty_until(now + until_full);
+                return if admitted { Ok(()) } else { local.check(now).and(Err(Duration::from_secs(1))) };
+            }
+        }
+        local.take(now)
+    }
+
+    pub fn ban(&self, ban: Ban) {
+        self.record(BanEvent::Ban(ban));
+    }
+
+    /// Returns whether this replica knew of a ban.
+    pub fn unban(&self, subscriber: IpAddr) -> bool {
+        self.record(BanEvent::Lift(subscriber))
+    }
+
+    fn record(&self, event: BanEvent) -> bool {
+        if let Some(redis) = &self.shared {
+            redis.announce(event.clone());
+        }
+        self.bans.apply(event)
+    }
+
+    /// Keeps the connection, and exchanges bans, for ever.
+    pub async fn run(&self) {
+        match &self.shared {
+            Some(redis) => redis.run(&self.bans).await,
+            None => std::future::pending().await,
+        }
+    }
+}

@@ -37,6 +37,10 @@ pub struct Metrics {
     pub dns_lookups: IntCounterVec,
     pub learned_hosts: IntGauge,
     pub connections: IntGauge,
+    pub bans: IntGauge,
+    pub store_misses: IntCounter,
+    /// It has no labels, and no series without a store.
+    store_up: IntGaugeVec,
     pub(super) warnings: IntGaugeVec,
     pub(super) dropped_log_lines: IntCounter,
 }
@@ -44,7 +48,7 @@ pub struct Metrics {
 /// The state of one source, as of a scrape.
 #[derive(Clone, Debug)]
 pub struct SourceReport {
-    /// `robots`, `ranges` or `acme`.
+    /// `robots`, `ranges`, `keys` or `acme`.
     pub kind: &'static str,
     /// A site's name, a list's id or a certificate's host.
     pub name: String,
@@ -104,6 +108,12 @@ impl Metrics {
                 "Hosts that the config does not spell out whose robots.txt is held.",
             )?,
             connections: gauge("connections", "Open client connections.")?,
+            bans: gauge("bans", "Bans in force.")?,
+            store_up: gauges("store_up", "Whether requests are using the shared store.", &[])?,
+            store_misses: add(
+                &registry,
+                IntCounter::with_opts(opts("store_misses_total", "Debits that the store failed or was late for."))?,
+            )?,
             warnings: gauges("warning", "Signs of a set-up that hides bots, explained in the log.", &["kind"])?,
             dropped_log_lines: add(
                 &registry,
@@ -116,6 +126,10 @@ impl Metrics {
             metrics.reloads.with_label_values(&[result]);
         }
         Ok(metrics)
+    }
+
+    pub fn set_store_up(&self, up: bool) {
+        self.store_up.with_label_values::<&str>(&[]).set(up.into());
     }
 
     /// Each series of `requests_total`: the values of `labels`, and its count.

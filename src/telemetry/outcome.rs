@@ -15,11 +15,20 @@ pub struct Outcome<'a> {
 #[derive(Clone, Copy, Debug)]
 pub enum Refusal<'a> {
     Block(Cause<'a>),
-    Limit { cause: Cause<'a>, retry_after: Duration },
+    Limit {
+        cause: Cause<'a>,
+        retry_after: Duration,
+    },
+    Challenge(Cause<'a>),
+    /// A browser that `can_solve` is shown the challenge, so that no person is locked out.
+    Ban {
+        can_solve: bool,
+    },
 }
 
 impl<'a> Outcome<'a> {
-    pub(super) const ACTIONS: [&'static str; 5] = ["allow", "block", "would_block", "limit", "would_limit"];
+    pub(super) const ACTIONS: [&'static str; 9] =
+        ["allow", "block", "would_block", "limit", "would_limit", "challenge", "would_challenge", "ban", "would_ban"];
 
     /// The refusal to send.
     pub fn enforced(&self) -> Option<Refusal<'a>> {
@@ -36,6 +45,8 @@ impl<'a> Outcome<'a> {
             None => 0,
             Some(Refusal::Block(_)) => 1 + observed,
             Some(Refusal::Limit { .. }) => 3 + observed,
+            Some(Refusal::Challenge(_)) => 5 + observed,
+            Some(Refusal::Ban { .. }) => 7 + observed,
         }
     }
 
@@ -44,9 +55,15 @@ impl<'a> Outcome<'a> {
     }
 
     pub fn cause(&self) -> Cause<'a> {
-        match self.refusal {
-            Some(Refusal::Block(cause) | Refusal::Limit { cause, .. }) => cause,
-            None => self.verdict.cause,
+        self.refusal.map_or(self.verdict.cause, Refusal::cause)
+    }
+}
+
+impl<'a> Refusal<'a> {
+    pub fn cause(self) -> Cause<'a> {
+        match self {
+            Self::Block(cause) | Self::Limit { cause, .. } | Self::Challenge(cause) => cause,
+            Self::Ban { .. } => Cause::Trap,
         }
     }
 }

@@ -72,7 +72,11 @@ fn each_code_is_raised_where_it_holds_and_not_where_it_does_not() {
         ),
         ("use-signal", "User-agent: Googlebot|Disallow: /a", ""),
         ("dead-rule", "*|Disallow: /a|Disallow: /a|Disallow: /a/b|Disallow: /c|Allow: /c", "note 3, note 4, note 5"),
-        ("dead-rule", "*|Disallow: /a|Allow: /a/b|Disallow: /a/b/c|Disallow: /*.pdf$|Disallow: /d$", ""),
+        (
+            "dead-rule",
+            "*|Disallow: /a|Allow: /a/b|Disallow: /a/b/c|Disallow: /*.pdf$|Disallow: /d$|Disallow: /x/y/|Disallow: /x/*/%",
+            "",
+        ),
         ("order-dependent", "*|Disallow: /a/|Allow: /a/b|Allow: /a/c", "note 3"),
         ("order-dependent", "*|Allow: /a/b|Disallow: /a/", ""),
         ("reveals-path", "*|Disallow: /db-backup.sql|Disallow: /.git/", "note 2"),

@@ -37,9 +37,13 @@ impl Site {
     }
 
     fn verdict<'a>(&'a self, request: &Request<'a>) -> Verdict<'a> {
-        let examiner = Examiner { policy: &self.config.sites[0].policy, ranges: &self.ranges, dns: None };
-        let claim = self.config.catalogue.claim(request.user_agent);
-        examiner.explain(&self.published, claim, request, self.now).now_or_never().unwrap()
+        let examiner = Examiner {
+            catalogue: &self.config.catalogue,
+            policy: &self.config.sites[0].policy,
+            ranges: &self.ranges,
+            dns: None,
+        };
+        examiner.explain(&self.published, request, self.now).now_or_never().unwrap()
     }
 
     /// The identity and the action.

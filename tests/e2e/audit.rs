@@ -129,7 +129,7 @@ fn a_real_log_agrees_with_counts_made_by_splitting_its_lines() {
     assert_eq!(counts(&report, "Googlebot", "impersonator"), expect("Googlebot/", false));
     for (agent, in_header) in [
         ("bingbot", "bingbot/"),
-        ("Slurp", "Yahoo! Slurp"),
+        ("MJ12bot", "MJ12bot/"),
         ("archive.org_bot", "archive.org_bot "),
         ("YandexBot", "YandexBot/"),
     ] {

@@ -19,7 +19,7 @@ impl Deployment {
             .robots(&format!("{ROBOTS}Disallow: /*?q="))
             .site("hosts: [a.example]")
             .with(&listeners);
-        let proxy = setup.with("policy: [{ agent: AhrefsBot, allowed: limit 1/h }]").start();
+        let proxy = setup.with("policy: [{ agent: AhrefsBot, allowed: limit 1/h }, { identity: anonymous, path: /private/page, disallowed: challenge }]").start();
         Self { origin, proxy, front: free_address() }
     }
 
@@ -63,6 +63,14 @@ impl Deployment {
                 Connection::open(self.proxy.addresses[1]).ask(Proxy::request("a.example", user_agent, GOOGLE, target));
             assert_eq!(direct.status(), status);
             assert_eq!(summary(self.visit(user_agent, target)), summary(direct));
+        }
+        if let Some(page) =
+            browse(&format!("http://a.example:{}/private/page?b", self.front.port()), &["--virtual-time-budget=9000"])
+        {
+            assert!(
+                page.contains(">page<") && self.proxy.metric("robotgate_requests_total", &["challenge"]) == 1.0,
+                "{page}"
+            );
         }
         let post =
             "POST /private/hook HTTP/1.1\r\nHost: a.example\r\nUser-Agent: AcmeBot\r\nContent-Length: 4\r\n\r\nbody";

@@ -169,11 +169,7 @@ fn git_clones_and_pushes_through_a_site_closed_to_all_bots() {
         succeed(git.args(["-c", "user.name=Test", "-c", "user.email=test@a.example"]).args(arguments.split(' ')))
     };
     git("", "init --bare -b main r.git");
-    let repositories = root.clone();
-    origin.handle(move |mut request, connection| {
-        connection.read_body(&mut request)?;
-        connection.write(git_http_backend(&repositories, &request))
-    });
+    serve_git(&origin, &root);
 
     git("", &format!("clone http://{}/r.git first", proxy.addresses[0]));
     let content = Vec::from_iter(std::iter::repeat_with(|| fastrand::u8(..)).take(3_000_000));
@@ -183,6 +179,14 @@ fn git_clones_and_pushes_through_a_site_closed_to_all_bots() {
     }
     git("", &format!("clone https://localhost:{}/r.git second", proxy.addresses[1].port()));
     assert!(std::fs::read(root.join("second/file")).unwrap() == content);
+}
+
+pub fn serve_git(origin: &Origin, root: &std::path::Path) {
+    let repositories = root.to_owned();
+    origin.handle(move |mut request, connection| {
+        connection.read_body(&mut request)?;
+        connection.write(git_http_backend(&repositories, &request))
+    });
 }
 
 fn git_http_backend(repositories: &std::path::Path, request: &Message) -> Vec<u8> {

@@ -139,7 +139,7 @@ impl SiteRobots {
 
 fn copies_in<'a>(slots: impl Iterator<Item = &'a Arc<Slot>>, now: SystemTime) -> Vec<Replaced> {
     let mut copies = Vec::new();
-    for published in slots.map(|slot| slot.published.load_full()).filter(|published| published.is_loaded) {
+    for published in slots.map(|slot| slot.published.load_full()).filter(|published| published.is_loaded()) {
         copies.push(Replaced { robots: published.current.clone(), at: now });
         copies.extend(published.replaced.iter().cloned());
     }

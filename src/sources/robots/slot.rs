@@ -97,13 +97,13 @@ impl Slot {
             Load::Rejected(why) => {
                 change.store = history.rejected_since.is_none();
                 let since = *history.rejected_since.get_or_insert(now);
-                let lapsed = !self.published.load().is_loaded || since + REJECTION_GRACE <= now;
+                let lapsed = !self.published.load().is_loaded() || since + REJECTION_GRACE <= now;
                 history.validator = None;
                 (lapsed.then(|| bodies.compile(Vec::new())), Some(why))
             }
             Load::Unreachable(why) => {
                 let published = self.published.load();
-                if !published.is_loaded && published.unreachable_since.is_none() {
+                if !published.is_loaded() && published.unreachable_since.is_none() {
                     self.published
                         .store(Arc::new(Published { unreachable_since: Some(now), ..Published::clone(&published) }));
                 }
@@ -137,7 +137,7 @@ impl Slot {
     /// Returns whether that changed anything. Copies past their grace go too.
     fn publish(&self, robots: Arc<Robots>, site: &Site, now: SystemTime) -> bool {
         let before = self.published.load();
-        let is_new = !before.is_loaded || before.current.body() != robots.body();
+        let is_new = !before.is_loaded() || before.current.body() != robots.body();
         self.published.store(Arc::new(before.followed_by(robots, site.policy.grace, now)));
         is_new
     }

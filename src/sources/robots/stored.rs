@@ -29,6 +29,7 @@ struct StoredHost {
     /// A place in `bodies`.
     current: usize,
     replaced: Vec<(usize, SystemTime)>,
+    known_since: Option<SystemTime>,
     fetched: Option<SystemTime>,
     rejected_since: Option<SystemTime>,
 }
@@ -50,11 +51,12 @@ impl SiteRobots {
         let mut hosts = Vec::new();
         for slot in self.slots() {
             let (published, history) = (slot.published.load(), slot.history.lock());
-            hosts.extend(published.is_loaded.then(|| StoredHost {
+            hosts.extend(published.is_loaded().then(|| StoredHost {
                 host: slot.host.to_string(),
                 https: slot.https.load(Ordering::Relaxed),
                 current: place(&published.current),
                 replaced: published.replaced.iter().map(|copy| (place(&copy.robots), copy.at)).collect(),
+                known_since: published.known_since,
                 fetched: history.fetched,
                 rejected_since: history.rejected_since,
             }));
@@ -75,7 +77,11 @@ impl SiteRobots {
             let Some((pinned, current)) = plan.admits(&host.host).zip(body(host.current)) else { continue };
             let replaced = host.replaced.iter().filter_map(|&(place, at)| Some(Replaced { robots: body(place)?, at }));
             let slot = self.new_slot(&host.host, pinned);
-            slot.published.store(Arc::new(Published { replaced: replaced.collect(), ..Published::new(current) }));
+            slot.published.store(Arc::new(Published {
+                replaced: replaced.collect(),
+                known_since: host.known_since.or(Some(now)),
+                ..Published::new(current)
+            }));
             slot.https.store(host.https, Ordering::Relaxed);
             slot.due.set(now);
             slot.used.set(host.fetched.unwrap_or(now));

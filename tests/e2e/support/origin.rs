@@ -98,6 +98,10 @@ impl Origin {
         self.shared.requests.lock().unwrap().iter().filter(|request| request.target() == target).cloned().collect()
     }
 
+    pub fn count(&self, is_meant: impl Fn(&Message) -> bool) -> usize {
+        self.shared.requests.lock().unwrap().iter().filter(|request| is_meant(request)).count()
+    }
+
     #[track_caller]
     pub fn last(&self, target: &str) -> Message {
         self.requests(target).pop().unwrap_or_else(|| panic!("the origin never saw {target}"))
