@@ -1,8 +1,9 @@
 BUILD_TOOLS = cc:build-essential cmake
-TEST_PROGRAMS = curl git chromium nginx haproxy pebble nghttp:nghttp2-client nghttpd:nghttp2-server
+TEST_PROGRAMS = curl git chromium nginx haproxy pebble nghttp:nghttp2-client nghttpd:nghttp2-server \
+	redis-server prometheus systemd-analyze:systemd
 RELEASE = $(CURDIR)/target/release/robotgate
 
-.PHONY: demo test test-tools lint release bench soak fuzz build-tools
+.PHONY: demo test test-tools lint release deb bench soak fuzz build-tools
 
 demo: build-tools ## Run the proxy before a sample site
 	cargo run --locked -- demo
@@ -12,7 +13,7 @@ test: build-tools ## Run the tests; those that lack a program or the public data
 
 test-tools: ## Install the programs that the end-to-end tests drive
 	@scripts/need $(TEST_PROGRAMS)
-	@scripts/need-conda caddy traefik
+	@scripts/need-conda caddy traefik helm:kubernetes-helm docker-compose actionlint
 
 lint: build-tools
 	cargo fmt --check
@@ -20,7 +21,10 @@ lint: build-tools
 	cargo clippy --locked --all-targets -- -D warnings
 
 release: build-tools ## Leave target/release/robotgate
-	cargo build --locked --release
+	scripts/release
+
+deb: release ## Leave target/robotgate_*.deb
+	deploy/deb/build
 
 bench: build-tools
 	cargo bench --locked --bench decision

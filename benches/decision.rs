@@ -79,7 +79,7 @@ async fn gate(robots: &Path, list: &Path, state: &Path) -> anyhow::Result<Gate> 
     let (config, bodies) =
         (Flags::default().over_yaml("bench.yaml".as_ref(), &yaml.to_string())?, Arc::<Bodies>::default());
     let documents = Documents::read(&config, &Documents::default(), &bodies)?;
-    Ok(Gate::new(Sources::new(config, documents, bodies).await))
+    Gate::new(Sources::new(config, documents, bodies).await)
 }
 
 async fn nanoseconds(gate: &Gate, visit: impl Fn() -> Visit) -> u128 {

@@ -1,0 +1,120 @@
+# promtool test rules alerts.test.yaml
+# Each test holds one series that must fire, beside near misses that must not.
+rule_files: [alerts.yaml]
+
+tests:
+  - interval: 1m
+    input_series:
+      - series: 'robotgate_source_failing{kind="ranges", source="bing"}'
+        values: 1x90
+      - series: 'robotgate_source_age_seconds{kind="ranges", source="bing"}'
+        values: 200000x90
+      - series: 'robotgate_source_failing{kind="ranges", source="apple"}'
+        values: 1x90
+      - series: 'robotgate_source_age_seconds{kind="ranges", source="apple"}'
+        values: 30000x90
+    alert_rule_test:
+      - alertname: RobotgateListStale
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: { severity: warning, kind: ranges, source: bing }
+            exp_annotations:
+              summary: "Range list bing has not loaded for two days, or ever. From seven days its fakes go unnoticed."
+
+  - interval: 1m
+    input_series:
+      - series: 'robotgate_source_failing{kind="robots", source="shop"}'
+        values: 1x90
+      - series: 'robotgate_source_failing{kind="robots", source="blog"}'
+        values: 0x75 1x15
+    alert_rule_test:
+      - alertname: RobotgateRobotsUnreachable
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: { severity: warning, kind: robots, source: shop }
+            exp_annotations:
+              summary: "robots.txt of shop does not load. Google stops crawling a site whose robots.txt answers 5xx."
+
+  - interval: 1m
+    input_series:
+      - series: 'robotgate_config_last_reload_successful{instance="a"}'
+        values: 0x90
+      - series: 'robotgate_config_last_reload_successful{instance="b"}'
+        values: 1x90
+    alert_rule_test:
+      - alertname: RobotgateReloadFailed
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations:
+              summary: "A reload failed on a. The old config serves now, but a restart will fail."
+
+  - interval: 1m
+    input_series:
+      - series: 'robotgate_requests_total{site="shop", agent="Googlebot", identity="verified", action="block"}'
+        values: 0+20x90
+      - series: 'robotgate_requests_total{site="shop", agent="Googlebot", identity="verified", action="allow"}'
+        values: 0+60x90
+      - series: 'robotgate_requests_total{site="shop", agent="bingbot", identity="verified", action="block"}'
+        values: 0+1x90
+      - series: 'robotgate_requests_total{site="shop", agent="bingbot", identity="verified", action="allow"}'
+        values: 0+60x90
+      - series: 'robotgate_requests_total{site="shop", agent="bingbot", identity="impersonator", action="block"}'
+        values: 0+60x90
+      - series: 'robotgate_requests_total{site="shop", agent="GPTBot", identity="verified", action="block"}'
+        values: 0+60x90
+      - series: 'robotgate_agent_info{agent="Googlebot", purpose="search"}'
+        values: 1x90
+      - series: 'robotgate_agent_info{agent="bingbot", purpose="search"}'
+        values: 1x90
+      - series: 'robotgate_agent_info{agent="GPTBot", purpose="ai-training"}'
+        values: 1x90
+    alert_rule_test:
+      - alertname: RobotgateSearchEngineRefused
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: { severity: critical, site: shop, agent: Googlebot }
+            exp_annotations:
+              summary: "Over a tenth of the requests from verified Googlebot are refused on shop."
+
+  - interval: 1m
+    input_series:
+      - series: 'robotgate_warning{kind="untrusted_proxy"}'
+        values: 1x90
+      - series: 'robotgate_warning{kind="connection_limit"}'
+        values: 1x90
+    alert_rule_test:
+      - alertname: RobotgateTrustedProxiesMissing
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: { severity: warning, kind: untrusted_proxy }
+            exp_annotations:
+              summary: "Crawlers cannot be verified. Set trusted_proxies to the proxies in front, or to [] if there are none."
+
+  - interval: 1m
+    input_series:
+      - series: 'robotgate_store_up{instance="a"}'
+        values: 0x90
+      - series: 'robotgate_store_up{instance="b"}'
+        values: 1x90
+    alert_rule_test:
+      - alertname: RobotgateStoreDown
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations:
+              summary: "a cannot use the store, and keeps its own budgets and bans."
+
+  - interval: 1m
+    input_series:
+      - series: 'robotgate_certificate_expiry_timestamp_seconds{site="shop"}'
+        values: 300000x90
+      - series: 'robotgate_certificate_expiry_timestamp_seconds{site="blog"}'
+        values: 3000000x90
+    alert_rule_test:
+      - alertname: RobotgateCertificateExpiring
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: { severity: critical, site: shop }
+            exp_annotations:
+              summary: "The certificate of shop expires within a week."
