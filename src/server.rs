@@ -36,8 +36,8 @@ pub struct Server {
     drain: watch::Sender<bool>,
     terminate: Signal,
     interrupt: Signal,
-    /// Dropping it stops the workers.
-    _workers: oneshot::Sender<()>,
+    /// Dropping them stops the workers.
+    _workers: Vec<oneshot::Sender<()>>,
 }
 
 impl Server {
@@ -48,7 +48,11 @@ impl Server {
         let bodies = Arc::<Bodies>::default();
         let (watcher, config, documents) = Watcher::load(input, &bodies)?;
         let process = config.process.clone();
-        let bound = process.listen.into_iter().map(BoundListener::bind).collect::<Result<Vec<_>, _>>()?;
+        let bound = process
+            .listen
+            .into_iter()
+            .map(|listener| BoundListener::bind(listener)?.share(process.threads))
+            .collect::<Result<Vec<_>, _>>()?;
         let admin_socket = BoundListener::bind(Address::Tcp(process.admin).into()).context("the admin listener")?;
         let Socket::Tcp(admin_socket) = admin_socket.into_socket()? else { bail!("the admin listener must be TCP") };
         let open_files = rlimit::increase_nofile_limit(u64::MAX).context("cannot read the limit on open files")?;
@@ -56,15 +60,20 @@ impl Server {
         let sources = Sources::new(config, documents, bodies).await;
         let gate = Arc::new(Gate::new(sources.clone())?);
         let (drain, draining) = watch::channel(false);
-        let listeners = Vec::from_iter(bound.iter().map(|socket| socket.listener.clone()));
-        let edge = Arc::new(Edge::new(gate.clone(), &listeners, process.threads, open_files, draining)?);
+        let listeners = Vec::from_iter(bound.iter().map(|sockets| sockets[0].listener.clone()));
+        let edge = Arc::new(Edge::new(gate.clone(), &listeners, open_files, draining)?);
         let admin = Arc::new(Admin::new(gate.clone()));
-        let (workers, _workers) = start_workers(process.threads)?;
+        let (workers, _workers): (Vec<_>, _) =
+            (0..process.threads).map(|_| start_worker()).collect::<Result<_, _>>()?;
+        let edges =
+            Vec::from_iter((1..process.threads).map(|_| Arc::new(edge.for_another_worker())).chain([edge.clone()]));
 
         let mut accepting = JoinSet::new();
-        for socket in bound {
-            tracing::info!("listening on {}", socket.listener.address);
-            accepting.spawn_on(socket.serve(edge.clone()), &workers);
+        for sockets in bound {
+            tracing::info!("listening on {}", sockets[0].listener.address);
+            for ((socket, edge), worker) in sockets.into_iter().zip(&edges).zip(&workers) {
+                accepting.spawn_on(socket.serve(edge.clone()), worker);
+            }
         }
         let admin_address = admin_socket.local_addr()?;
         tracing::info!("admin on http://{admin_address}");
@@ -73,7 +82,7 @@ impl Server {
         background.spawn(sources.clone().run());
         // Its connection is driven where it is made, and must not wait behind a reload.
         let shared = gate.clone();
-        background.spawn_on(async move { shared.store.run().await }, &workers);
+        background.spawn_on(async move { shared.store.run().await }, &workers[0]);
         background.spawn(watcher.run(sources, hangup));
         Ok(Self {
             listeners,
@@ -129,9 +138,10 @@ impl Server {
     }
 }
 
-fn start_workers(threads: usize) -> std::io::Result<(Handle, oneshot::Sender<()>)> {
-    let mut builder = if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
-    let runtime = builder.worker_threads(threads).thread_name("worker").enable_all().build()?;
+/// Tasks never move between workers: stealing them costs more than it evens out.
+fn start_worker() -> std::io::Result<(Handle, oneshot::Sender<()>)> {
+    // Looking for new events less often lets a batch of requests finish together.
+    let runtime = Builder::new_current_thread().event_interval(1024).enable_all().build()?;
     let (handle, (stop, stopped)) = (runtime.handle().clone(), oneshot::channel());
     std::thread::Builder::new().name("worker".into()).spawn(move || {
         _ = runtime.block_on(stopped);

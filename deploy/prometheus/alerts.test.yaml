@@ -19,7 +19,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, kind: ranges, source: bing }
             exp_annotations:
-              summary: "Range list bing has not loaded for two days, or ever. From seven days its fakes go unnoticed."
+              summary: "The list bing has not loaded for two days, or ever. From seven days its fakes go unnoticed."
 
   - interval: 1m
     input_series:

@@ -3,12 +3,12 @@ groups:
     rules:
       - alert: RobotgateListStale
         expr: |
-          robotgate_source_failing{kind="ranges"} == 1
-          unless on (job, instance, source) robotgate_source_age_seconds{kind="ranges"} < 2 * 86400
+          robotgate_source_failing{kind=~"ranges|keys"} == 1
+          unless on (job, instance, source) robotgate_source_age_seconds{kind=~"ranges|keys"} < 2 * 86400
         for: 1h
         labels: { severity: warning }
         annotations:
-          summary: "Range list {{ $labels.source }} has not loaded for two days, or ever. From seven days its fakes go unnoticed."
+          summary: "The list {{ $labels.source }} has not loaded for two days, or ever. From seven days its fakes go unnoticed."
 
       - alert: RobotgateRobotsUnreachable
         expr: robotgate_source_failing{kind="robots"} == 1

@@ -51,8 +51,8 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// Equal for entries of the same hour, where that shows without reading the time.
-    pub fn hour_text(&self) -> Option<[u8; 14]> {
+    /// The time to ten minutes, as written. Entries that share it share an hour in UTC.
+    pub fn hour_text(&self) -> Option<[u8; 16]> {
         match self.time {
             Time::Common(text) => text.first_chunk().copied(),
             Time::Known(_) => None,

@@ -46,7 +46,7 @@ struct Tally {
     browser_paths: Top,
     hours: BTreeMap<u64, Hour>,
     /// The hour of the last entry, as written and as a number.
-    last_hour: (Option<[u8; 14]>, Option<u64>),
+    last_hour: (Option<[u8; 16]>, Option<u64>),
     saw_user_agent: bool,
 }
 
@@ -113,7 +113,7 @@ impl Replay {
                 let request = Request::get("", &entry.target, &entry.user_agent, explainer.client(entry.address()));
                 examiner.identify(claim, &request, now).await;
             };
-            futures_util::stream::iter(listed()).for_each_concurrent(LOOKUPS_AT_ONCE, |pair| identify(pair)).await;
+            futures_util::stream::iter(listed()).for_each_concurrent(LOOKUPS_AT_ONCE, identify).await;
         }
     }
 

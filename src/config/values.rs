@@ -221,10 +221,11 @@ impl FromStr for Location {
         if !text.contains("://") {
             return Ok(Self::File(text.into()));
         }
+        // The errors do not quote it, since it may hold a password.
         match Url::parse(text) {
             Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Self::Url(url)),
-            Ok(_) => Err(format!("{text:?} is neither an http(s) URL nor a file's path")),
-            Err(error) => Err(format!("{text:?} is not a URL: {error}")),
+            Ok(url) => Err(format!("{}:// is neither http nor https", url.scheme())),
+            Err(error) => Err(format!("this is not a URL: {error}")),
         }
     }
 }

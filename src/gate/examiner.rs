@@ -50,6 +50,11 @@ impl<'a> Examiner<'a> {
         request.is_signed().then(signer).flatten().map_or((claim, false), |agent| (Claim::Listed(agent), true))
     }
 
+    /// A quick test, which clears browsers.
+    pub(super) fn could_bind(self, claim: Claim) -> bool {
+        !matches!(claim, Claim::Person) || self.policy.touches_anonymous()
+    }
+
     pub(super) fn could_refuse(self, claim: Claim, request: &Request) -> bool {
         (claim.can_be_bound() || self.policy.touches_anonymous()) && !self.is_exempt(request)
     }

@@ -15,7 +15,7 @@ use crate::agents::Claim;
 use crate::clock;
 use crate::config::LogDecisions;
 use crate::net::Doubt;
-use crate::policy::{Identity, Kind, Request};
+use crate::policy::{Identity, Kind, Request, Verdict};
 use crate::sources::{LiveSite, Snapshot, Sources};
 use crate::store::Store;
 use crate::telemetry::{Outcome, Recent, Warning, log_decision};
@@ -35,15 +35,28 @@ impl Gate {
     /// Only a request that could be refused ever waits, for a host's first rules or for DNS.
     pub async fn decide<'a>(&self, snapshot: &'a Snapshot, live: &'a LiveSite, request: &Request<'a>) -> Outcome<'a> {
         let (copies, site, mut now) = (&self.sources.copies, &live.site, clock::now());
-        let slot = copies.visit(&live.robots, request.host, request.is_https, now);
+        let own_slot;
+        let slot = match &live.shared_slot {
+            Some(slot) => slot,
+            None => {
+                own_slot = copies.visit(&live.robots, request.host, request.is_https, now);
+                if request.is_for_robots_txt() {
+                    own_slot.hasten();
+                }
+                &own_slot
+            }
+        };
         let examiner = Examiner::of(snapshot, live);
         let (claim, is_signed) = examiner.claim(request, now);
-        if slot.is_behind(now) && examiner.could_refuse(claim, request) {
-            Box::pin(copies.catch_up(&live.robots, &slot, now)).await;
+        if examiner.could_bind(claim) && slot.is_behind(now) && examiner.could_refuse(claim, request) {
+            Box::pin(copies.catch_up(&live.robots, slot, now)).await;
             now = clock::now();
         }
         let identity = if is_signed { Some(Identity::Verified) } else { examiner.identify(claim, request, now).await };
-        let mut verdict = examiner.judge(&slot.published.load(), claim, identity, request, now);
+        let mut verdict = match examiner.could_bind(claim) {
+            true => examiner.judge(&slot.published.load(), claim, identity, request, now),
+            false => Verdict::PERSON,
+        };
 
         let spender = Spender { store: &self.store, passes: snapshot.passes.as_deref(), site: &site.name, now };
         let refusal = spender.spend(&mut verdict, request).await;

@@ -29,6 +29,9 @@ impl Spender<'_> {
         if verdict.action == Action::Block {
             return Some(Refusal::Block(verdict.cause));
         }
+        if verdict.action == Action::Allow && verdict.delay.is_none() {
+            return None;
+        }
         for (budget, cause) in verdict.budgets(request) {
             if let Err(retry_after) = self.store.spend(self.site, &budget, self.now).await {
                 return Some(Refusal::Limit { cause, retry_after });

@@ -15,7 +15,7 @@ pub fn not_robots(robots: &Robots) -> Option<Finding> {
     let (what, fix) = match robots.body()[..] {
         _ if robots.has_groups() => return None,
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => ("UTF-16", "Save it as UTF-8."),
-        _ if robots.is_html() => ("an HTML page", "Serve a plain text file at /robots.txt, or answer 404."),
+        _ if robots.is_html() => ("an HTML page", "Serve a plain text file at /robots.txt, even an empty one."),
         _ if robots.body().contains(&0) => ("binary, or UTF-16", "Serve plain UTF-8 text at /robots.txt."),
         _ => return None,
     };

@@ -27,7 +27,7 @@ impl Served {
                 format!(
                     "It answers {status}. Crawlers take that to disallow everything, and Google stops crawling the site."
                 ),
-                "Answer 200 with the file, or 404 if there is none.",
+                "Answer 200 with the file, even an empty one.",
             ),
             Self::Answer { status: status @ (..200 | 300..), .. } => (
                 format!("It answers {status}. Crawlers take the site to have no rules, whatever the body says."),

@@ -116,7 +116,7 @@ impl HostTable {
 
     pub fn get(&self, host: &str) -> Option<usize> {
         let wildcard = || host.match_indices('.').find_map(|(dot, _)| self.below.get(&host[dot + 1..]));
-        self.exact.get(host).or_else(wildcard).copied().or(self.any)
+        self.exact.get(host).or_else(|| if self.below.is_empty() { None } else { wildcard() }).copied().or(self.any)
     }
 }
 

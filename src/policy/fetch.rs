@@ -3,6 +3,9 @@
 use super::Request;
 use crate::agents::speaks_of_errand;
 
+/// API clients and feed readers whose header starts as a browser's does.
+const MOZILLA_PROGRAMS: [&str; 3] = ["PowerShell/", "Google-Apps-Script", "Thunderbird/"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fetch {
     /// A browser loading a page, which can therefore solve a challenge.
@@ -15,7 +18,11 @@ pub enum Fetch {
 
 impl Fetch {
     pub fn of(request: &Request) -> Self {
-        if !request.user_agent.starts_with(b"Mozilla/") || speaks_of_errand(request.user_agent) {
+        let names = |program: &&str| memchr::memmem::find(request.user_agent, program.as_bytes()).is_some();
+        if !request.user_agent.starts_with(b"Mozilla/")
+            || speaks_of_errand(request.user_agent)
+            || MOZILLA_PROGRAMS.iter().any(names)
+        {
             return Self::Program;
         }
         let is_page = match request.header("sec-fetch-dest") {

@@ -21,7 +21,7 @@ pub fn judge<'a>(
     let kind = visitor.kind;
     let lenient = |why| Verdict::lenient(kind, identity, why);
     if identity == Identity::Anonymous && !policy.touches_anonymous() {
-        return lenient(Leniency::Anonymous);
+        return Verdict::PERSON;
     }
     if !kind.is_crawler() && (!request.is_get_or_head() || request.has_authorization) {
         return lenient(Leniency::NotCrawling);

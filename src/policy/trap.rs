@@ -5,7 +5,8 @@ use std::time::SystemTime;
 
 use super::{Fetch, Identity, Published, Request, SitePolicy, Visitor};
 use crate::agents::{Claim, Purpose};
-use crate::robots::{Robots, Rule, Target};
+use crate::net::normalise_host;
+use crate::robots::{Robots, Rule, Target, target_of_url};
 
 /// A request that a ban can reach.
 #[derive(Clone, Debug)]
@@ -39,11 +40,9 @@ pub fn exposure(
         || policy.exempts(request, &target);
     let subscriber = request.client.subscriber().filter(|_| !is_spared)?;
 
-    // Any page can make its visitors' browsers fetch a trap.
-    let is_own_choice = request
-        .header("sec-fetch-site")
-        .map_or(fetch != Fetch::Part || request.method == "HEAD", |site| site == b"none");
-    let is_in_trap = request.is_get_or_head() && is_own_choice && target.forms().any(|form| policy.traps.matches(form));
+    let is_in_trap = request.is_get_or_head()
+        && is_own_choice(request, fetch)
+        && target.forms().any(|form| policy.traps.matches(form));
     let closing_rule = |robots: &Robots| {
         Visitor::new(claim, robots).group(robots)?.decide(&target).filter(|rule| !rule.allows).cloned()
     };
@@ -54,4 +53,24 @@ pub fn exposure(
     };
     let sprung = (is_in_trap && is_armed()).then(|| closing_rule(&published.current)).flatten();
     Some(Exposure { subscriber, sprung })
+}
+
+/// Any page can make its visitors' browsers fetch a trap, and browsers fetch ahead by themselves.
+fn is_own_choice(request: &Request, fetch: Fetch) -> bool {
+    if request.header("sec-purpose").or(request.header("purpose")).is_some() {
+        return false;
+    }
+    if let Some(site) = request.header("sec-fetch-site") {
+        return site == b"none";
+    }
+    // Over plain HTTP there is no Sec-Fetch-Site, and only Accept and Referer tell.
+    let is_from_here = |referrer: &[u8]| {
+        let referrer = String::from_utf8_lossy(referrer);
+        target_of_url(&referrer)
+            .0
+            .and_then(|authority| normalise_host(authority.as_bytes()))
+            .is_some_and(|host| host == request.host)
+    };
+    fetch == Fetch::Program
+        || ((fetch == Fetch::Page || request.method == "HEAD") && request.header("referer").is_none_or(is_from_here))
 }

@@ -127,7 +127,10 @@ impl<'a> Request<'a> {
 }
 
 impl<'a> Verdict<'a> {
-    pub(super) fn lenient(kind: Kind<'a>, identity: Identity, why: Leniency) -> Self {
+    /// For a client that claims to be no bot, on a site with no rule for such clients.
+    pub const PERSON: Self = Self::lenient(Kind::None, Identity::Anonymous, Leniency::Anonymous);
+
+    pub(super) const fn lenient(kind: Kind<'a>, identity: Identity, why: Leniency) -> Self {
         let (action, cause, leniency) = (Action::Allow, Cause::Robots, Some(why));
         Self { kind, identity, allowed: true, rule: None, leniency, action, cause, delay: None, exposure: None }
     }
@@ -210,7 +213,10 @@ impl<'a> Verdict<'a> {
                 (_, None, None) => f.write_str("no rule in robots.txt applies")?,
             }
             match cause {
-                Cause::Policy(rule) => write!(f, "; this site's {} says \"{}\"", rule.place, self.action),
+                Cause::Policy(rule) => {
+                    let action = if self.allowed { rule.allowed } else { rule.disallowed };
+                    write!(f, "; this site's {} says \"{}\"", rule.place, action.unwrap_or(self.action))
+                }
                 _ => Ok(()),
             }
         })

@@ -4,7 +4,10 @@ use std::net::IpAddr;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::task::Poll;
 use std::time::Duration;
+use tokio::io::AsyncWriteExt;
 
 use async_trait::async_trait;
 use futures_util::FutureExt;
@@ -22,7 +25,7 @@ use super::filters::Filters;
 use super::reply::{Rejection, last_words};
 use super::stream::ClientStream;
 use super::transport::Transport;
-use super::{failure, tls};
+use super::{compat, failure, tls};
 use crate::config::{Address, Limits, Listener};
 use crate::gate::Gate;
 use crate::net::Trust;
@@ -34,9 +37,11 @@ const LAST_CALL: Duration = Duration::from_secs(1);
 /// Past the limit on connections, this many at a time are told why. The rest are just closed.
 const MAX_TURNING_AWAY: usize = 64;
 
-/// What all connections share.
+/// What one worker's connections share. The limit on connections is common to all workers.
+#[derive(Clone)]
 pub struct Edge {
     proxy: Arc<HttpProxy<Filters>>,
+    filters: Filters,
     sources: Arc<Sources>,
     tls: TlsAcceptor,
     draining: ShutdownWatch,
@@ -51,23 +56,18 @@ impl Edge {
     pub fn new(
         gate: Arc<Gate>,
         listeners: &[Listener],
-        threads: usize,
         open_files: u64,
         draining: ShutdownWatch,
     ) -> anyhow::Result<Self> {
-        let conf = ServerConf {
-            threads,
-            max_retries: failure::MAX_ATTEMPTS,
-            upstream_keepalive_pool_size: 512,
-            ..ServerConf::default()
-        };
         let sources = gate.sources.clone();
         let https_port = listeners.iter().find_map(|listener| match listener.address {
             Address::Tcp(address) if listener.tls => Some(address.port()),
             _ => None,
         });
+        let filters = Filters { gate, https_port, draining: draining.clone() };
         Ok(Self {
-            proxy: Arc::new(http_proxy(&Arc::new(conf), Filters { gate, https_port, draining: draining.clone() })),
+            proxy: new_proxy(filters.clone()),
+            filters,
             tls: tls::acceptor(sources.clone())?,
             sources,
             draining,
@@ -76,6 +76,12 @@ impl Edge {
             // The rest are for origins, files and the admin listener.
             descriptors: usize::try_from(open_files / 4 * 3).unwrap_or(usize::MAX),
         })
+    }
+
+    /// Each worker has its own connections to origins, so that a request never leaves its thread.
+    #[must_use]
+    pub fn for_another_worker(&self) -> Self {
+        Self { proxy: new_proxy(self.filters.clone()), ..self.clone() }
     }
 
     pub async fn draining(&self) {
@@ -96,7 +102,7 @@ impl Edge {
                 && listener.forward_auth.is_none()
             {
                 tokio::spawn(async move {
-                    transport.close(words.as_bytes(), true).await;
+                    transport.close(words.as_bytes(), LAST_CALL, true).await;
                     drop(place);
                 });
             }
@@ -122,17 +128,22 @@ impl Edge {
             Box::pin(tokio::time::timeout(self.limits().header_timeout, self.open(transport, link, proxy_protocol)));
         let (transport, link, is_h2) = opening.await.ok()??;
         let exchange = Exchange::new(link);
-        let stream = Box::new(ClientStream::new(transport, exchange.clone(), is_h2));
+        let stream = Box::new(ClientStream::new(transport, exchange.clone(), is_h2, self.limits().client_timeout));
         let rejection = match is_h2 {
             true => Box::pin(self.serve_h2(stream, &exchange)).await,
             false => EXCHANGE.scope(exchange.clone(), self.serve_h1(stream, &exchange)).await,
         };
-        let (transport, body_unread) = {
+        let ((transport, mut words), body_unread) = {
             let mut state = exchange.state();
             (state.returned.take()?, state.body_unread)
         };
-        let words = rejection.map(last_words).unwrap_or_default();
-        Box::pin(transport.close(words.as_bytes(), body_unread || rejection == Some(Rejection::HeaderTooLarge))).await;
+        words.extend(rejection.map(last_words).unwrap_or_default().into_bytes());
+        Box::pin(transport.close(
+            &words,
+            self.limits().client_timeout,
+            body_unread || rejection == Some(Rejection::HeaderTooLarge),
+        ))
+        .await;
         Some(())
     }
 
@@ -191,6 +202,12 @@ impl Edge {
                     arrived = watchdog.guard(next_request) => arrived?.ok()?,
                     () = &mut draining => return None,
                 }
+                let_others_catch_up().await;
+            }
+            if accounted == Some(stream.bytes_read)
+                && let Some(escaped) = compat::with_target_escaped(stream.transport().unread())
+            {
+                stream.transport().replace_unread(&escaped);
             }
             exchange.enter(Phase::Header, Some(header_timeout));
             stream.header_limit = stream.bytes_read + limits.header_size.get() as u64;
@@ -220,6 +237,11 @@ impl Edge {
             };
             let (reused, next_settings) = reused.consume();
             (stream, settings) = (reused.into_any().downcast().ok()?, next_settings);
+            if exchange.finishing.swap(false, Ordering::Relaxed) {
+                let_others_catch_up().await;
+                exchange.enter(Phase::Responding, Some(limits.client_timeout));
+                watchdog.guard(stream.flush()).await?.ok()?;
+            }
             let mut state = exchange.state();
             accounted = accounted.zip(state.request_size).map(|(before, size)| before + size);
             state.body_unread = false;
@@ -255,6 +277,27 @@ impl Edge {
         }
         None
     }
+}
+
+fn new_proxy(filters: Filters) -> Arc<HttpProxy<Filters>> {
+    let conf =
+        ServerConf { max_retries: failure::MAX_ATTEMPTS, upstream_keepalive_pool_size: 512, ..ServerConf::default() };
+    Arc::new(http_proxy(&Arc::new(conf), filters))
+}
+
+/// Goes to the back of this thread's queue, so that under load connections take each step together:
+/// all the reads, all the decisions, all the writes. That keeps each step's code in cache, and wakes
+/// the reader of the writes once and not for each. With nothing else queued it returns at once.
+async fn let_others_catch_up() {
+    let mut has_yielded = false;
+    std::future::poll_fn(|cx| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }
 
 /// Gives each stream of one HTTP/2 connection its own exchange.

@@ -8,6 +8,7 @@ use std::net::IpAddr;
 use std::os::fd::RawFd;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -35,18 +36,25 @@ pub struct Link {
 /// One for each HTTP/1 connection, and one for each HTTP/2 stream.
 pub struct Exchange {
     pub link: Link,
+    /// The response is complete, so what is left of it may be gathered into one write.
+    pub finishing: AtomicBool,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 pub struct State {
     pub phase: Phase,
+    limit: Option<Duration>,
+    /// Worked out from `limit` only when the task has to wait, since most phases pass without that.
     deadline: Option<Instant>,
+    /// Set once the client has closed its side. It may have left, and only a write would show that.
+    pub limit_after_close: Option<Duration>,
     /// The request's size on the wire, if its header tells.
     pub request_size: Option<u64>,
     /// The client may still be sending a body that no one will read.
     pub body_unread: bool,
-    pub returned: Option<Transport>,
+    /// The socket and what is still to be written to it, once Pingora has let go.
+    pub returned: Option<(Transport, Vec<u8>)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,7 +73,7 @@ pub enum Phase {
 
 impl Exchange {
     pub fn new(link: Link) -> Arc<Self> {
-        Arc::new(Self { link, state: Mutex::default() })
+        Arc::new(Self { link, finishing: AtomicBool::new(false), state: Mutex::default() })
     }
 
     /// Only one task uses it, so the lock is never contended.
@@ -75,14 +83,13 @@ impl Exchange {
 
     pub fn enter(&self, phase: Phase, limit: Option<Duration>) {
         let mut state = self.state();
-        (state.phase, state.deadline) = (phase, limit.map(|limit| Instant::now() + limit));
+        (state.phase, state.limit, state.deadline) = (phase, limit, None);
     }
 
     /// Progress was made, so a deadline starts again.
     pub fn extend(&self, limit: Duration) {
-        if let Some(deadline) = &mut self.state().deadline {
-            *deadline = Instant::now() + limit;
-        }
+        let mut state = self.state();
+        (state.limit, state.deadline) = (state.limit.and(Some(limit)), None);
     }
 }
 
@@ -109,7 +116,8 @@ impl Watchdog {
 
     fn poll_expired(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let mut state = self.exchange.state();
-        let Some(deadline) = state.deadline else { return Poll::Pending };
+        let Some(limit) = state.limit.or(state.limit_after_close) else { return Poll::Pending };
+        let deadline = *state.deadline.get_or_insert_with(|| Instant::now() + limit);
         let timer = self.timer.get_or_insert_with(|| Box::pin(tokio::time::sleep_until(deadline)));
         if deadline < timer.deadline() {
             timer.as_mut().reset(deadline);

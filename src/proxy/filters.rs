@@ -2,6 +2,7 @@
 
 use std::os::fd::RawFd;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -18,10 +19,10 @@ use pingora::{Error, ErrorSource, ErrorType, OkOrErr, Result};
 use super::exchange::{EXCHANGE, Exchange, Link, Phase};
 use super::facts::{self, Arrival};
 use super::failure::{Failure, Retries};
-use super::forward_auth;
 use super::headers::{self, BotLabels};
 use super::reply::{Rejection, Reply};
 use super::upgrade::Latch;
+use super::{compat, forward_auth};
 use crate::config::{Limits, RobotsSource};
 use crate::gate::Gate;
 use crate::sources::{Endpoint, LiveSite, Pool, Snapshot};
@@ -29,6 +30,7 @@ use crate::sources::{Endpoint, LiveSite, Pool, Snapshot};
 /// A refused request's body is read and dropped up to this size, to keep its connection.
 const MAX_DISCARDED_BODY: u64 = 1 << 20;
 
+#[derive(Clone)]
 pub struct Filters {
     pub gate: Arc<Gate>,
     pub https_port: Option<u16>,
@@ -85,7 +87,7 @@ impl Filters {
         let asks_for_rules = request.is_get_or_head() && header.uri.path() == "/robots.txt";
         if asks_for_rules
             && matches!(live.site.robots, RobotsSource::File(_))
-            && let Some(slot) = live.robots.find(&host)
+            && let Some(slot) = &live.shared_slot
         {
             return Err(Reply::robots_txt(slot.published.load().current.body()));
         }
@@ -132,6 +134,9 @@ impl ProxyHttp for Filters {
         session.set_write_timeout(Some(limits.client_timeout));
         // A client that half-closes after its request is still waiting for the answer.
         session.set_abort_on_close(false);
+        if session.req_header().version == Version::HTTP_10 {
+            compat::serve_http_1_0(session);
+        }
 
         crate::fault::point("request");
         let routed = match header_size > limits.header_size.get() {
@@ -146,6 +151,7 @@ impl ProxyHttp for Filters {
                 session.set_close_on_response_before_downstream_finish(!discard_body);
                 ctx.exchange.enter(Phase::Responding, Some(limits.client_timeout));
                 ctx.exchange.state().body_unread = body_size != Some(0);
+                ctx.exchange.finishing.store(body_size == Some(0), Ordering::Relaxed);
                 reply.send(session).await.map_err(Error::into_down)?;
             }
         }
@@ -153,7 +159,7 @@ impl ProxyHttp for Filters {
     }
 
     async fn upstream_peer(&self, session: &mut Session, ctx: &mut Context) -> Result<Box<HttpPeer>> {
-        let (_, forwarding) = ctx.forwarding();
+        let (exchange, forwarding) = ctx.forwarding();
         if let Some(pause) = forwarding.retries.pause.take() {
             Box::pin(tokio::time::sleep(pause)).await;
         }
@@ -168,7 +174,11 @@ impl ProxyHttp for Filters {
             }
         } else if peer.options.alpn == ALPN::H2 && !expects_event_stream(session.req_header()) {
             // Streams share this socket, so the watchdog cannot close it on one of them.
-            peer.options.read_timeout = Some(forwarding.limits.upstream_read_timeout);
+            match session.is_body_empty() {
+                true => peer.options.read_timeout = Some(forwarding.limits.upstream_read_timeout),
+                // Pingora's timeout would also count the time that the upload takes.
+                false => exchange.enter(Phase::Deciding, Some(forwarding.body_gap())),
+            }
         }
         Ok(peer)
     }
@@ -200,6 +210,8 @@ impl ProxyHttp for Filters {
             let limit =
                 if session.is_body_empty() { forwarding.limits.upstream_read_timeout } else { forwarding.body_gap() };
             exchange.enter(Phase::AwaitingOrigin(socket), Some(limit));
+        } else if !session.is_http2() {
+            Box::pin(compat::bridge_to_h2_origin(session)).await?;
         }
         Ok(())
     }
@@ -248,6 +260,7 @@ impl ProxyHttp for Filters {
         // A 100 Continue comes before the body by design, and is no reason to close.
         session.set_close_on_response_before_downstream_finish(!is_interim);
         if is_interim {
+            exchange.extend(forwarding.body_gap());
             return Ok(());
         }
         forwarding.answered = true;
@@ -263,9 +276,7 @@ impl ProxyHttp for Filters {
             // Nothing else would show that the reader of a quiet stream has left.
             session.set_abort_on_close(true);
         }
-        let is_http_1_0 = session.req_header().version == Version::HTTP_10;
-        let ends_by_closing = is_http_1_0 && response.remove_header(&header::TRANSFER_ENCODING).is_some();
-        if ends_by_closing || *self.draining.borrow() {
+        if *self.draining.borrow() || (!is_finite && session.req_header().version == Version::HTTP_10) {
             session.set_keepalive(None);
         }
         response.remove_header("keep-alive");
@@ -274,14 +285,15 @@ impl ProxyHttp for Filters {
 
     fn response_body_filter(
         &self,
-        _: &mut Session,
+        session: &mut Session,
         _: &mut Option<Bytes>,
         end: bool,
         ctx: &mut Context,
     ) -> Result<Option<Duration>> {
         let (exchange, forwarding) = ctx.forwarding();
-        if !end {
-            exchange.extend(forwarding.body_gap());
+        exchange.extend(forwarding.body_gap());
+        if end && session.is_body_done() && !session.was_upgraded() && forwarding.latch.is_none() {
+            exchange.finishing.store(true, Ordering::Relaxed);
         }
         Ok(None)
     }

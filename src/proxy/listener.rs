@@ -33,11 +33,27 @@ pub enum Socket {
 
 impl BoundListener {
     pub fn bind(mut listener: Listener) -> anyhow::Result<Self> {
-        let socket = bind(&listener.address).with_context(|| format!("cannot listen on {}", listener.address))?;
+        let socket =
+            bind(&listener.address, false).with_context(|| format!("cannot listen on {}", listener.address))?;
         if let Some(address) = socket.local_addr()?.as_socket() {
             listener.address = Address::Tcp(address);
         }
         Ok(Self { listener, socket })
+    }
+
+    /// One for each of `count` workers. The kernel then shares a TCP port's connections among them.
+    pub fn share(self, count: usize) -> anyhow::Result<Vec<Self>> {
+        let Self { listener, socket } = self;
+        let sockets = match listener.address {
+            // The first bind was exclusive, and so showed that no other process has the port.
+            Address::Tcp(_) if count > 1 => {
+                drop(socket);
+                (0..count).map(|_| bind(&listener.address, true)).collect::<io::Result<Vec<_>>>()
+            }
+            _ => (0..count).map(|_| socket.try_clone()).collect(),
+        };
+        let sockets = sockets.with_context(|| format!("cannot listen on {}", listener.address))?;
+        Ok(sockets.into_iter().map(|socket| Self { listener: listener.clone(), socket }).collect())
     }
 
     /// Registers it with the current runtime.
@@ -89,11 +105,12 @@ impl Socket {
     }
 }
 
-fn bind(address: &Address) -> io::Result<socket2::Socket> {
+fn bind(address: &Address, shared: bool) -> io::Result<socket2::Socket> {
     let socket = match address {
         Address::Tcp(address) => {
             let socket = socket2::Socket::new(Domain::for_address(*address), Type::STREAM, None)?;
             socket.set_reuse_address(true)?;
+            socket.set_reuse_port(shared)?;
             // Accepted sockets inherit these. Keep-alives find the dead peers of silent WebSockets.
             socket.set_tcp_nodelay(true)?;
             socket.set_tcp_keepalive(

@@ -1,6 +1,7 @@
 //! The proxy. Pingora parses and forwards HTTP; this module owns the sockets and the deadlines,
 //! gathers each request's facts for the gate, and turns its outcome into a response.
 
+mod compat;
 mod connection;
 mod exchange;
 mod facts;

@@ -5,7 +5,9 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 use std::{fmt, io};
 
 use async_trait::async_trait;
@@ -19,15 +21,16 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use super::exchange::{Exchange, Phase};
 use super::transport::Transport;
 
-/// One TLS record. A response up to this size leaves in one write.
-const COALESCED: usize = 16 << 10;
+/// A response up to this size leaves in one write.
+const COALESCED: usize = 32 << 10;
 
 pub struct ClientStream {
     /// `None` only while being dropped.
     transport: Option<Transport>,
     exchange: Arc<Exchange>,
     is_h2: bool,
-    /// A response header, waiting for the start of its body.
+    client_timeout: Duration,
+    /// The end of a response, which the connection sends when Pingora has finished with the request.
     held: Vec<u8>,
     /// All that Pingora has read.
     pub bytes_read: u64,
@@ -36,12 +39,34 @@ pub struct ClientStream {
 }
 
 impl ClientStream {
-    pub fn new(transport: Transport, exchange: Arc<Exchange>, is_h2: bool) -> Self {
-        Self { transport: Some(transport), exchange, is_h2, held: Vec::new(), bytes_read: 0, header_limit: u64::MAX }
+    pub fn new(transport: Transport, exchange: Arc<Exchange>, is_h2: bool, client_timeout: Duration) -> Self {
+        Self {
+            transport: Some(transport),
+            exchange,
+            is_h2,
+            client_timeout,
+            held: Vec::new(),
+            bytes_read: 0,
+            header_limit: u64::MAX,
+        }
     }
 
     pub fn transport(&mut self) -> Pin<&mut Transport> {
         Pin::new(self.transport.as_mut().expect("taken only on drop"))
+    }
+
+    fn is_finishing(&self) -> bool {
+        self.exchange.finishing.load(Ordering::Relaxed)
+    }
+
+    fn hold(&mut self, parts: &[io::IoSlice]) -> bool {
+        let length: usize = parts.iter().map(|part| part.len()).sum();
+        let fits = self.is_finishing() && self.held.len() + length <= COALESCED;
+        if fits {
+            self.held.reserve(length.max(2048usize.saturating_sub(self.held.len())));
+            parts.iter().for_each(|part| self.held.extend_from_slice(part));
+        }
+        fits
     }
 
     fn poll_release(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -59,16 +84,13 @@ impl ClientStream {
 
 impl Drop for ClientStream {
     fn drop(&mut self) {
-        self.exchange.state().returned = self.transport.take();
+        self.exchange.state().returned =
+            self.transport.take().map(|transport| (transport, std::mem::take(&mut self.held)));
     }
 }
 
 impl AsyncRead for ClientStream {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        // Pingora reads when it has nothing to write, so the body is not about to follow.
-        if let Poll::Ready(Err(error)) = self.poll_release(cx) {
-            return Poll::Ready(Err(error));
-        }
         if self.bytes_read >= self.header_limit {
             let mut state = self.exchange.state();
             if state.phase == Phase::Header {
@@ -80,6 +102,9 @@ impl AsyncRead for ClientStream {
         }
         let before = buffer.filled().len();
         ready!(self.transport().poll_read(cx, buffer))?;
+        if buffer.filled().len() == before && buffer.remaining() > 0 {
+            self.exchange.state().limit_after_close = Some(self.client_timeout);
+        }
         self.bytes_read += (buffer.filled().len() - before) as u64;
         Poll::Ready(Ok(()))
     }
@@ -87,17 +112,8 @@ impl AsyncRead for ClientStream {
 
 impl AsyncWrite for ClientStream {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        if self.held.is_empty() && !self.is_h2 && bytes.starts_with(b"HTTP/1.") && bytes.len() < COALESCED {
-            self.held = Vec::with_capacity(2048.max(bytes.len()));
-            self.held.extend_from_slice(bytes);
+        if self.hold(&[io::IoSlice::new(bytes)]) {
             return Poll::Ready(Ok(bytes.len()));
-        }
-        if !self.held.is_empty() && self.held.len() + bytes.len() <= COALESCED {
-            self.held.extend_from_slice(bytes);
-            return match self.poll_release(cx) {
-                Poll::Ready(Err(error)) => Poll::Ready(Err(error)),
-                Poll::Ready(Ok(())) | Poll::Pending => Poll::Ready(Ok(bytes.len())),
-            };
         }
         ready!(self.poll_release(cx))?;
         self.transport().poll_write(cx, bytes)
@@ -108,6 +124,9 @@ impl AsyncWrite for ClientStream {
         cx: &mut Context<'_>,
         parts: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
+        if self.hold(parts) {
+            return Poll::Ready(Ok(parts.iter().map(|part| part.len()).sum()));
+        }
         ready!(self.poll_release(cx))?;
         self.transport().poll_write_vectored(cx, parts)
     }
@@ -117,6 +136,9 @@ impl AsyncWrite for ClientStream {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if self.is_finishing() {
+            return Poll::Ready(Ok(()));
+        }
         ready!(self.poll_release(cx))?;
         self.transport().poll_flush(cx)
     }

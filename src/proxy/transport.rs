@@ -32,6 +32,10 @@ impl Transport {
         &self.read_ahead
     }
 
+    pub fn replace_unread(&mut self, bytes: &[u8]) {
+        self.read_ahead = bytes.into();
+    }
+
     /// Reads more into [`Self::unread`]. The end of the stream is an error.
     pub fn poll_read_ahead(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let mut space = [std::mem::MaybeUninit::uninit(); 4096];
@@ -63,9 +67,9 @@ impl Transport {
 
     /// Closing with input unread resets the connection, which can destroy the answer on its way.
     /// So a client that may be `still_sending` is heard out for a while first.
-    pub async fn close(mut self, last_words: &[u8], still_sending: bool) {
+    pub async fn close(mut self, last_words: &[u8], patience: Duration, still_sending: bool) {
+        _ = tokio::time::timeout(patience, async { self.write_all(last_words).await.and(self.flush().await) }).await;
         let close = async {
-            self.write_all(last_words).await?;
             self.shutdown().await?;
             let mut discard = vec![0; if still_sending { 16 << 10 } else { 0 }];
             while still_sending && self.read(&mut discard).await? > 0 {}

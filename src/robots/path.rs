@@ -8,16 +8,28 @@ pub struct Target<'a> {
     sent: Cow<'a, [u8]>,
     /// With `%2F`, dot segments and doubled slashes resolved, where that changes anything.
     resolved: Option<Vec<u8>>,
+    /// As a URL parser reads it, where `..` makes that differ again.
+    parsed: Option<Vec<u8>>,
 }
 
 impl<'a> Target<'a> {
     pub fn new(path_and_query: &'a [u8]) -> Self {
         let sent = normalise(path_and_query);
-        Self { resolved: resolve(&sent), sent }
+        let (path, query) = sent.split_at(memchr::memchr(b'?', &sent).unwrap_or(sent.len()));
+        let is_plain =
+            !path.windows(2).fold(false, |found, pair| found | matches!(pair, b"//" | b"/." | b"%2" | b"%5"));
+        // Normalising left only ASCII.
+        let Some(path) = (!is_plain).then(|| str::from_utf8(path).ok()).flatten() else {
+            return Self { sent, resolved: None, parsed: None };
+        };
+        let resolved = resolve(&path.replace("%2F", "/"), false, query);
+        let parsed = path.contains("..").then(|| resolve(&path.replace("%5C", "/"), true, query));
+        let parsed = parsed.filter(|form| *form != resolved && *form != *sent);
+        Self { resolved: Some(resolved).filter(|form| *form != *sent), parsed, sent }
     }
 
     pub fn forms(&self) -> impl Iterator<Item = &[u8]> {
-        std::iter::once(&*self.sent).chain(self.resolved.as_deref())
+        std::iter::once(&*self.sent).chain(self.resolved.as_deref()).chain(self.parsed.as_deref())
     }
 }
 
@@ -71,17 +83,12 @@ fn escape(text: &[u8]) -> Option<u8> {
     u8::try_from(char::from(high).to_digit(16)? * 16 + char::from(low).to_digit(16)?).ok()
 }
 
-fn resolve(normal: &[u8]) -> Option<Vec<u8>> {
-    let (path, query) = normal.split_at(memchr::memchr(b'?', normal).unwrap_or(normal.len()));
-    if !path.windows(2).any(|pair| matches!(pair, b"//" | b"/." | b"%2")) {
-        return None;
-    }
-    // Normalising left only ASCII.
-    let path = str::from_utf8(path).ok()?.replace("%2F", "/");
+/// File servers drop empty segments before they apply `..`, and URL parsers keep them.
+fn resolve(path: &str, keep_empty: bool, query: &[u8]) -> Vec<u8> {
     let mut kept = Vec::new();
     let mut is_folder = false;
-    for segment in path.split('/') {
-        is_folder = matches!(segment, "" | "." | "..");
+    for segment in path.strip_prefix('/').unwrap_or(path).split('/') {
+        is_folder = matches!(segment, "." | "..") || (segment.is_empty() && !keep_empty);
         if segment == ".." {
             kept.pop();
         } else if !is_folder {
@@ -89,8 +96,7 @@ fn resolve(normal: &[u8]) -> Option<Vec<u8>> {
         }
     }
     kept.extend(is_folder.then_some(""));
-    let resolved = [b"/", kept.join("/").as_bytes(), query].concat();
-    (resolved != normal).then_some(resolved)
+    [b"/", kept.join("/").as_bytes(), query].concat()
 }
 
 #[cfg(test)]
@@ -111,9 +117,9 @@ mod tests {
     }
 
     #[test]
-    fn the_second_form_resolves_the_path_and_never_the_query() {
-        assert_eq!(forms("/a/../b//c?d=/../%2f"), ["/a/../b//c?d=/../%2F", "/b/c?d=/../%2F"]);
-        assert_eq!(forms("/a%2f%2e%2e%2fb/."), ["/a%2F..%2Fb/.", "/b/"]);
+    fn other_forms_resolve_the_path_and_never_the_query() {
+        assert_eq!(forms("/a/../b//c?d=/../%2f"), ["/a/../b//c?d=/../%2F", "/b/c?d=/../%2F", "/b//c?d=/../%2F"]);
+        assert_eq!(forms("/a%2f%2e%2e%2fb/."), ["/a%2F..%2Fb/.", "/b/", "/a%2F..%2Fb/"]);
         assert_eq!(forms("/../.."), ["/../..", "/"]);
         assert_eq!(forms("/.well-known/a"), ["/.well-known/a"]);
     }

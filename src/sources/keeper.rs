@@ -12,7 +12,7 @@ use rustls::sign::CertifiedKey;
 use super::acme::Issuer;
 use super::certificate::Certified;
 use super::feeds::Feeds;
-use super::robots::{Copies, Plan};
+use super::robots::{Copies, Plan, SiteRobots};
 use super::state::StateDir;
 use super::{Bodies, Documents, LiveSite, Pool, Publication, ReverseDns, Snapshot, Web};
 use crate::agents::ListId;
@@ -67,7 +67,7 @@ impl Sources {
         let pools = self.pools_for(&config, &documents).await;
         let plan = |(index, pool): (usize, &Option<_>)| Plan { config: config.clone(), index, pool: pool.clone() };
         let robots = self.copies.configure(pools.iter().enumerate().map(plan).collect(), &documents, &self.state);
-        let live = |((site, robots), pool): ((&Arc<Site>, _), _)| {
+        let live = |((site, robots), pool): ((&Arc<Site>, Arc<SiteRobots>), _)| {
             let certificate = match &site.certificate {
                 Some(Certificate::Files { cert, key }) => {
                     Some(documents.certificates[&(cert.clone(), key.clone())].value.clone())
@@ -75,7 +75,7 @@ impl Sources {
                 Some(Certificate::Acme) | None => None,
             };
             let metrics = SiteMetrics::new(&site.name, &config.catalogue);
-            Arc::new(LiveSite { site: site.clone(), robots, pool, certificate, metrics })
+            Arc::new(LiveSite { site: site.clone(), shared_slot: robots.find(""), robots, pool, certificate, metrics })
         };
         let sites = config.sites.iter().zip(robots).zip(pools).map(live).collect();
 
@@ -93,7 +93,7 @@ impl Sources {
             false => ReverseDns::new(&config).map(Arc::new),
         };
         let ranges = documents.ranges(&config, |id| self.feeds.get(id));
-        let passes = self.passes(&config, before.passes.clone());
+        let passes = self.passes(&config, before.passes.clone().filter(|_| before.config.challenge_secret.is_none()));
         self.documents.store(Arc::new(documents));
         self.snapshot.store(Arc::new(Snapshot { config, ranges, dns, passes, sites }));
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::certificate::Certified;
 use super::robots::SiteRobots;
-use super::{Pool, ReverseDns};
+use super::{Pool, ReverseDns, Slot};
 use crate::agents::ListId;
 use crate::config::{Config, Site};
 use crate::net::Trust;
@@ -26,6 +26,8 @@ pub struct Snapshot {
 pub struct LiveSite {
     pub site: Arc<Site>,
     pub robots: Arc<SiteRobots>,
+    /// The slot of all its hosts, if they share a file or URL.
+    pub shared_slot: Option<Arc<Slot>>,
     pub pool: Option<Arc<Pool>>,
     pub(super) certificate: Option<Certified>,
     pub metrics: SiteMetrics,

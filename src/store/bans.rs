@@ -61,7 +61,7 @@ impl Bans {
         bans
     }
 
-    /// Returns whether the subscriber was known.
+    /// Returns whether a ban was lifted.
     pub(super) fn apply(&self, event: BanEvent) -> bool {
         match event {
             BanEvent::Ban(ban) => {
@@ -69,9 +69,12 @@ impl Bans {
                 let elsewhere =
                     before.iter().flat_map(|bans| bans.iter()).filter(|other| other.site != ban.site).cloned();
                 self.0.insert(ban.subscriber, elsewhere.chain([ban.clone()]).collect());
-                before.is_some()
+                false
             }
-            BanEvent::Lift(subscriber) => self.0.remove(&subscriber).is_some(),
+            BanEvent::Lift(subscriber) => self
+                .0
+                .remove(&subscriber)
+                .is_some_and(|(_, bans)| bans.iter().any(|ban| ban.time_left(crate::clock::now()).is_some())),
         }
     }
 }

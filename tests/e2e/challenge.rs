@@ -151,6 +151,7 @@ fn only_a_browsers_page_is_challenged_and_the_rest_spend_an_addresses_budget() {
         with_header(&page, "Authorization: Bearer t"),
         page.replace("GET", "POST"),
         page.replace(CHROME, "git/2.45.0"),
+        page.replace(CHROME, "Mozilla/5.0 (Windows NT; Windows NT 10.0; en-US) WindowsPowerShell/5.1"),
         page.replace(CHROME, "Mozilla/5.0 (compatible; AcmeFeedReader/1.0)"),
     ] {
         assert_eq!(proxy.ask(&request).status(), 200, "{request}");

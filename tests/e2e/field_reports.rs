@@ -84,6 +84,9 @@ fn no_spelling_of_a_path_evades_its_rule() {
         "//private/x",
         "/private%2fx",
         "/a/%2e%2e/private/x",
+        "/x%2Fy/../private/",
+        "/./private//../x",
+        "/x/..\\private/",
         "http://a.example/private/x",
     ] {
         assert_eq!(proxy.status(GOOGLEBOT, GOOGLE, target), 403, "{target}");

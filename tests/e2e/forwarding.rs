@@ -219,3 +219,34 @@ fn a_refused_head_has_no_body_and_an_absent_origin_is_a_502() {
     assert_eq!(proxy.metric("robotgate_upstream_responses_total", &["error"]), 1.0);
     assert_eq!(proxy.admin_get("/readyz").status(), 200);
 }
+
+#[test]
+fn a_target_that_a_browser_would_have_escaped_is_forwarded_escaped() {
+    let origin = Origin::answering(|request| reply(200, &[], request.target()));
+    let proxy = Setup::before(&origin).start();
+    let mut connection = proxy.connect();
+    let targets: [&[u8]; 3] = [b"/a?q={\"b\":<1>}", b"/caf\xe9", "/é?{}".as_bytes()];
+    let seen = targets.map(|target| connection.ask([b"GET ", target, b" HTTP/1.1\r\nHost: a\r\n\r\n"].concat()).text());
+    assert_eq!(seen, ["/a?q={%22b%22:%3C1%3E}", "/caf%E9", "/é?{}"]);
+}
+
+#[test]
+fn http_1_clients_are_served_rightly_from_an_http_2_origin() {
+    let origin = Origin::answering(|_| format!("HTTP/1.1 103 Early Hints\r\n\r\n{CHUNKED}4\r\npage\r\n0\r\n\r\n"));
+    let inner = Setup::before(&origin).start();
+    let outer = Setup::before(&origin)
+        .site(&format!("upstream: 'h2c://{}'", inner.addresses[0]))
+        .with("limits: { upstream_read_timeout: 1s }")
+        .start();
+    for proxy in [&inner, &outer] {
+        let mut old = proxy.connect();
+        assert_eq!((old.ask("GET / HTTP/1.0\r\n\r\n").status(), old.rest()), (200, "page".into()));
+    }
+    let mut slow = outer.connect();
+    assert_eq!(
+        slow.ask("PUT / HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: 8\r\n\r\n").status(),
+        100
+    );
+    (0..8).for_each(|_| (pause(200), slow.write("x").unwrap()).1);
+    assert_eq!(slow.read().unwrap().text(), "page");
+}

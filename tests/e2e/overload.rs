@@ -131,3 +131,15 @@ fn connections_past_the_limit_are_refused_at_once_and_the_rest_go_on() {
     held.pop();
     eventually("there is room again", || proxy.ask(GET).status() == 200);
 }
+
+#[test]
+fn a_client_that_leaves_a_quiet_response_does_not_keep_its_connection() {
+    let origin =
+        Origin::handling(|_, connection| connection.write(CHUNKED.replace("text/event-stream", "application/json")));
+    let proxy = Setup::before(&origin).with(SHORT).start();
+    let mut connection = proxy.connect();
+    connection.write(GET).unwrap();
+    assert_eq!(connection.read_head().unwrap().status(), 200);
+    drop(connection);
+    eventually("the connection is closed", || proxy.metric("robotgate_connections", &[]) == 0.0);
+}

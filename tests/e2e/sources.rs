@@ -206,3 +206,22 @@ fn endless_hosts_agents_and_paths_grow_neither_the_table_nor_the_metrics() {
     let fetches = origin.requests("/robots.txt");
     assert_eq!(fetches.iter().filter(|request| request.header("host") == "busy").count(), 1, "the host in use stays");
 }
+
+#[test]
+fn a_crawler_is_not_refused_for_obeying_the_file_that_it_was_just_given() {
+    let origin = Origin::new();
+    origin.answer_robots(reply(200, &[], ROBOTS));
+    let proxy = Setup::before(&origin).site("{ robots: origin, robots_refresh: 1h }").start();
+    assert_eq!(proxy.status(GOOGLEBOT, GOOGLE, "/private/a"), 403);
+    origin.answer_robots(reply(200, &[], "User-agent: *\nAllow: /"));
+    pause(1600);
+    assert!(proxy.get(GOOGLEBOT, GOOGLE, "/robots.txt").text().contains("Allow"));
+    assert_eq!(proxy.status(GOOGLEBOT, GOOGLE, "/private/a"), 200);
+}
+
+#[test]
+fn a_host_that_no_url_can_hold_still_has_its_rules() {
+    let origin = virtual_hosts();
+    let proxy = Setup::before(&origin).site("robots: origin").start();
+    assert_eq!(["x.1", "xn--a.example"].map(|host| status(&proxy, host, &format!("/{host}"))), [403, 403]);
+}

@@ -72,6 +72,8 @@ fn those_who_may_be_innocent_are_never_banned() {
         fetch(CHROME, "198.51.100.1"),
         fetch(CHROME, "10.0.0.1"),
         with_header(&fetch(CHROME, OUTSIDER), "Sec-Fetch-Site: cross-site"),
+        with_header(&fetch(CHROME, OUTSIDER), "Referer: http://b.example/"),
+        with_header(&fetch(CHROME, OUTSIDER), "Sec-Fetch-Site: none\r\nSec-Purpose: prefetch"),
         with_header(&fetch(CHROME, OUTSIDER), "Accept: image/webp,*/*"),
         fetch(CHROME, OUTSIDER).replace("/private/trap", "/not-disallowed"),
     ] {

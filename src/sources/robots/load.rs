@@ -14,6 +14,8 @@ use crate::robots::{MAX_SIZE, Robots};
 use crate::sources::fetch::{Answer, Fetched, Route, Validator, WebRoute, follow};
 use crate::sources::{Pool, Web};
 
+/// For a host that no URL can hold, such as `x.1`. An origin may still serve it, under its rules.
+const STAND_IN: &str = "robotgate.invalid";
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
@@ -30,6 +32,7 @@ pub enum Load {
 struct OriginRoute<'a> {
     plan: &'a Plan,
     pool: &'a Pool,
+    host: &'a str,
     /// For redirects away from the site. `None` when a client chose the first host.
     elsewhere: Option<WebRoute<'a>>,
 }
@@ -47,11 +50,10 @@ pub async fn load(
         (RobotsSource::Url(url), _) => follow(&to_web(url), url, validator, TIMEOUT).await,
         (_, Some(pool)) => {
             let scheme = if https { "https" } else { "http" };
-            let Ok(url) = Url::parse(&format!("{scheme}://{host}/robots.txt")) else {
-                return Load::Absent("the host cannot be part of a URL".into());
-            };
+            let url_for = |host| Url::parse(&format!("{scheme}://{host}/robots.txt"));
+            let url = url_for(host).or_else(|_| url_for(STAND_IN)).expect("the stand-in is a valid host");
             let elsewhere = plan.spells_out(host).then(|| to_web(&url));
-            follow(&OriginRoute { plan, pool, elsewhere }, &url, validator, TIMEOUT).await
+            follow(&OriginRoute { plan, pool, host, elsewhere }, &url, validator, TIMEOUT).await
         }
         (_, None) => return Load::Absent("the site has no upstream".into()),
     };
@@ -114,14 +116,16 @@ async fn interpret(fetched: anyhow::Result<Fetched>, bodies: &Arc<Bodies>) -> Lo
 
 impl Route for OriginRoute<'_> {
     async fn get(&self, url: &Url, mut headers: HeaderMap) -> anyhow::Result<Option<Answer>> {
-        let host = normalise_host(url.host_str().unwrap_or_default().as_bytes());
+        let authority = Some(&url[Position::BeforeHost..Position::AfterPort])
+            .filter(|&named| named != STAND_IN)
+            .unwrap_or(self.host);
+        let host = normalise_host(authority.as_bytes());
         if !host.is_some_and(|host| self.plan.serves(&host)) {
             return match &self.elsewhere {
                 Some(web) => web.get(url, headers).await,
                 None => Ok(None),
             };
         }
-        let authority = &url[Position::BeforeHost..Position::AfterPort];
         headers.insert("x-forwarded-proto", HeaderValue::from_str(url.scheme())?);
         headers.insert("x-forwarded-host", HeaderValue::from_str(authority)?);
         self.pool.get(authority, &url[Position::BeforePath..Position::AfterQuery], &headers, MAX_SIZE).await.map(Some)

@@ -17,6 +17,7 @@ use crate::sources::fetch::Validator;
 
 /// How long the last good copy outlives a 4xx or an HTML page: as long as crawlers cache it.
 const REJECTION_GRACE: Duration = Duration::from_secs(24 * 3600);
+const SOONEST_REFRESH: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(8);
 /// A refresh this late was skipped for want of visitors, and is not merely under way.
@@ -71,6 +72,15 @@ impl Slot {
     /// Whether its rules may be out of date though the source could say so.
     pub fn is_behind(&self, now: SystemTime) -> bool {
         self.due.get() + OVERDUE < now && self.history.lock().failures == 0
+    }
+
+    /// Someone is being given the origin's file, which may be newer than this copy, and must not be
+    /// refused for obeying it.
+    pub fn hasten(&self) {
+        let history = self.history.lock();
+        if let Some(fetched) = history.fetched.filter(|_| history.failures == 0) {
+            self.due.set(self.due.get().min(fetched + SOONEST_REFRESH));
+        }
     }
 
     pub fn error(&self) -> Option<String> {
