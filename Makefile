@@ -2,6 +2,7 @@ BUILD_TOOLS = cc:build-essential cmake
 TEST_PROGRAMS = curl git chromium nginx haproxy pebble nghttp:nghttp2-client nghttpd:nghttp2-server \
 	redis-server prometheus systemd-analyze:systemd
 RELEASE = $(CURDIR)/target/release/robotgate
+export PATH := $(PATH):$(CURDIR)/target/tools/bin:/usr/sbin
 
 .PHONY: demo test test-tools lint release deb bench soak fuzz build-tools
 
@@ -19,15 +20,22 @@ lint: build-tools
 	cargo fmt --check
 	rustfmt --check --edition 2024 tests/fuzz/targets/*.rs
 	cargo clippy --locked --all-targets -- -D warnings
+	@scripts/need-conda ruff mypy
+	ruff format --check benches
+	ruff check benches
+	mypy --strict --cache-dir target/mypy benches/compare
 
 release: build-tools ## Leave target/release/robotgate
+	@scripts/need curl openssl
 	scripts/release
 
 deb: release ## Leave target/robotgate_*.deb
 	deploy/deb/build
 
-bench: build-tools
+bench: release ## The figures in docs/performance.md
+	@scripts/need python3 curl openssl nginx haproxy wrk h2load:nghttp2-client goaccess /usr/bin/time:time
 	cargo bench --locked --bench decision
+	python3 -B benches/compare $(RELEASE)
 
 soak: release
 	@scripts/need nginx

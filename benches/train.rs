@@ -1,6 +1,6 @@
 //! The workload that `make release` profiles, to tell the compiler which paths are hot.
 //!
-//! It needs only the standard library, so `rustc` builds it alone. Usage: `train BINARY FOLDER`.
+//! It needs curl, openssl and no crate, so `rustc` builds it alone. Usage: `train BINARY FOLDER`.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
@@ -36,7 +36,7 @@ fn main() -> io::Result<()> {
         command
     };
     let origin = TcpListener::bind("127.0.0.1:0")?;
-    let [proxy, asked] = write_files(Path::new(folder), origin.local_addr()?)?;
+    let [proxy, secure, asked] = write_files(Path::new(folder), origin.local_addr()?)?;
     thread::spawn(move || origin.incoming().flatten().for_each(|socket| drop(thread::spawn(move || serve(socket)))));
 
     for threads in [1, 2] {
@@ -49,6 +49,7 @@ fn main() -> io::Result<()> {
         );
         let visits: io::Result<()> =
             clients.into_iter().try_for_each(|client| client.join().expect("no client panics"));
+        let visits = visits.and_then(|()| visit_over_tls(secure));
         // Only an orderly exit writes the profile.
         Command::new("sh").args(["-c", &format!("kill {}", process.id())]).status()?;
         process.wait()?;
@@ -74,21 +75,30 @@ fn sample(n: usize) -> (&'static str, String, String) {
     (user_agent, format!("{}.{}", ["192.0.2", "198.51.100"][n / 64 % 2], n % 251), path)
 }
 
-/// Returns the addresses of the proxy and of its forward-auth listener.
-fn write_files(folder: &Path, origin: SocketAddr) -> io::Result<[SocketAddr; 2]> {
+fn run(command: &mut Command) -> io::Result<()> {
+    let output = command.output()?;
+    if output.status.success() { Ok(()) } else { Err(io::Error::other(String::from_utf8_lossy(&output.stderr))) }
+}
+
+/// Returns the addresses of the plain, TLS and forward-auth listeners.
+fn write_files(folder: &Path, origin: SocketAddr) -> io::Result<[SocketAddr; 3]> {
+    let certificate = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=a -keyout key -out cert";
+    run(Command::new("openssl").args(certificate.split(' ')).current_dir(folder))?;
     let rules: String =
         (0..400).map(|n| format!("Disallow: /members/{n}/\nDisallow: /*/{n}/reviews?*order=\n")).collect();
     fs::write(
         folder.join("robots.txt"),
         format!("User-agent: PerplexityBot\nUser-agent: Diffbot\nDisallow: /\n\nUser-agent: *\n{rules}"),
     )?;
-    let held = [TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?];
-    let [proxy, asked] = [held[0].local_addr()?, held[1].local_addr()?];
+    let held = (0..3).map(|_| TcpListener::bind("127.0.0.1:0")).collect::<io::Result<Vec<_>>>()?;
+    let [proxy, secure, asked] = [held[0].local_addr()?, held[1].local_addr()?, held[2].local_addr()?];
     for (threads, log) in [(1, "none"), (2, "refused")] {
         let config = format!(
-            "{{ listen: ['{proxy}', {{ address: '{asked}', forward_auth: envoy }}], admin: '127.0.0.1:0', threads: {threads}, offline: true,
+            "{{ listen: ['{proxy}', {{ address: '{secure}', tls: true }}, {{ address: '{asked}', forward_auth: envoy }}],
+               admin: '127.0.0.1:0', threads: {threads}, offline: true,
                state_dir: state, log: {{ decisions: {log} }}, trusted_proxies: [127.0.0.1], ranges: {{ bing: [192.0.2.0/24] }},
-               policy: [{{ purpose: seo, allowed: limit 500/s }}], sites: [{{ upstream: 'http://{origin}', robots: robots.txt }}] }}"
+               policy: [{{ purpose: seo, allowed: limit 500/s }}],
+               sites: [{{ upstream: 'http://{origin}', robots: robots.txt, tls: {{ cert: cert, key: key }} }}] }}"
         );
         fs::write(folder.join(format!("{threads}.yaml")), config)?;
     }
@@ -103,7 +113,7 @@ fn write_files(folder: &Path, origin: SocketAddr) -> io::Result<[SocketAddr; 2]>
         folder.join("questions"),
         lines(|(agent, ip, path)| format!("{{\"url\":\"{path}\",\"user_agent\":\"{agent}\",\"ip\":\"{ip}\"}}\n")),
     )?;
-    Ok([proxy, asked])
+    Ok([proxy, secure, asked])
 }
 
 fn visit(proxy: SocketAddr, client: usize) -> io::Result<()> {
@@ -124,6 +134,15 @@ fn visit(proxy: SocketAddr, client: usize) -> io::Result<()> {
         );
         connection.get_mut().write_all(format!("{method} {path} HTTP/1.1\r\n{head}{body}").as_bytes())?;
         read_message(&mut connection)?;
+    }
+    Ok(())
+}
+
+fn visit_over_tls(proxy: SocketAddr) -> io::Result<()> {
+    for (how, pages) in [("--http2", 25_000), ("--http1.1", 15_000), ("--http1.1 -H Connection:close", 300)] {
+        let options = format!("-q --silent --show-error --insecure --noproxy * --parallel --parallel-max 16 {how}");
+        let urls = format!("https://{proxy}/journal/2020/entry-[1-{pages}]");
+        run(Command::new("curl").args(options.split(' ')).args(["-A", PEOPLE[0], &urls]).stdout(Stdio::null()))?;
     }
     Ok(())
 }
