@@ -1,7 +1,8 @@
 //! The cost of a whole decision: finding the site and the client, then the gate's every step.
 //!
-//! Each figure is the median of 15 passes over 4,096 requests whose paths, addresses and browsers
-//! all differ, so no branch or cache line is learned from repeating one input.
+//! Each figure is the median of 15 passes over 8,192 requests whose paths and addresses vary, so no
+//! branch or cache line is learned from repeating one input. Browsers send 240 different headers.
+//! "Unseen" ones send a new header each time, which the catalogue cannot remember.
 
 #[allow(dead_code, reason = "shared with the tests")]
 #[path = "../tests/common/mod.rs"]
@@ -30,7 +31,7 @@ const FILES: [&str; 5] = [
     "www.runescape.com.txt",
     "docs.oracle.com.txt",
 ];
-const REQUESTS: usize = 4096;
+const REQUESTS: usize = 8192;
 const PASSES: usize = 15;
 
 struct Visit {
@@ -46,7 +47,7 @@ async fn main() -> anyhow::Result<()> {
     let list = data.join("ranges/common-crawlers.json");
     let google = Vec::from_iter(parse_list(&std::fs::read(&list)?, None)?.iter().map(|net| net.addr().to_string()));
     println!(
-        "| robots.txt | Rules | Compile | Browser | Googlebot, any page | Googlebot, a rule's page |\n|---|--:|--:|--:|--:|--:|"
+        "| robots.txt | Rules | Compile | Browser | Unseen browser | Googlebot, any page | Googlebot, a rule's page |\n|---|--:|--:|--:|--:|--:|--:|"
     );
     for name in FILES {
         let file = data.join("robots").join(name);
@@ -60,11 +61,13 @@ async fn main() -> anyhow::Result<()> {
         let person =
             || Visit { user_agent: browser(), address: format!("203.0.113.{}", fastrand::u8(..)), path: page() };
         let browsers = nanoseconds(&gate, person).await;
+        let stranger = || Visit { user_agent: format!("{} Edg/{}", browser(), fastrand::u32(..)), ..person() };
+        let unseen = nanoseconds(&gate, stranger).await;
         let misses = nanoseconds(&gate, || crawl(page())).await;
         let hits = nanoseconds(&gate, || crawl(pick(&rules).replace('*', "word").replace('$', ""))).await;
         let count = Robots::parse(text.clone()).rule_count();
         println!(
-            "| {name} | {count} | {:.2} ms | {browsers} ns | {misses} ns | {hits} ns |",
+            "| {name} | {count} | {:.2} ms | {browsers} ns | {unseen} ns | {misses} ns | {hits} ns |",
             compile.as_secs_f64() * 1e3
         );
     }

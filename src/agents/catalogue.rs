@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 use serde::Deserialize;
 
+use super::memo::Memo;
 use super::products::{MAX_NAME, with_lowercase};
 use super::{Agent, AgentEntry, AgentId, ListId};
 use crate::net::is_loopback;
@@ -58,6 +59,7 @@ pub struct Catalogue {
     products: HashMap<Box<[u8]>, Known>,
     /// A bit for how each agent's product starts, which clears a browser's words without a lookup.
     openings: Box<[u64; 1024]>,
+    pub(super) memo: Memo,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,7 +117,8 @@ impl Catalogue {
     fn index(entries: &[AgentEntry], lists: Vec<RangeList>) -> Self {
         let (products, openings) = (HashMap::default(), Box::new([0; 1024]));
         let cdn_lists = (0..lists.len()).filter(|&index| lists[index].kind == ListKind::Cdn).map(ListId).collect();
-        let mut catalogue = Self { agents: agents(entries, &lists), lists, cdn_lists, products, openings };
+        let mut catalogue =
+            Self { agents: agents(entries, &lists), lists, cdn_lists, products, openings, memo: Memo::new() };
         BUILT_IN.never_bound.iter().for_each(|name| catalogue.learn(name, Known::NeverBound));
         BUILT_IN.personal_devices.iter().for_each(|name| catalogue.learn(name, Known::PersonalDevice));
         for (index, entry) in entries.iter().enumerate() {

@@ -6,7 +6,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::catalogue::Known;
 use super::products::{Product, Products, Traits, has_bot_word, with_lowercase};
-use super::{Agent, Catalogue, is_use_signal};
+use super::{Agent, AgentId, Catalogue, is_use_signal};
 
 /// Words of software that fetches for someone: feeds, monitoring, checks, previews and hooks.
 /// The first is a decoy that outmatches `feed` in crawlers' contact addresses.
@@ -51,14 +51,32 @@ pub struct Unlisted<'a, 'h> {
     pub is_bot: bool,
 }
 
+/// A claim that borrows nothing.
+#[derive(Clone, Copy)]
+pub(super) enum Reading {
+    Listed(AgentId),
+    Unlisted { traits: Traits, is_bot: bool },
+    Person,
+}
+
 impl Catalogue {
     pub fn claim<'h>(&self, header: &'h [u8]) -> Claim<'_, 'h> {
+        match self.memo.recall_or(header, || self.read(header)) {
+            Reading::Listed(id) => Claim::Listed(&self.agents()[id.0]),
+            Reading::Unlisted { traits, is_bot } => {
+                Claim::Unlisted(Unlisted { catalogue: self, header, traits, is_bot })
+            }
+            Reading::Person => Claim::Person,
+        }
+    }
+
+    fn read(&self, header: &[u8]) -> Reading {
         let mut products = Products::new(header);
         let mut listed = None;
         let (mut declares, mut bot_word, mut explicit_bot_word) = (false, false, false);
         for product in products.by_ref().filter(|product| !product.is_device_model()) {
             match self.recognise(&product) {
-                Some(Known::PersonalDevice) => return Claim::Person,
+                Some(Known::PersonalDevice) => return Reading::Person,
                 Some(Known::Agent(id)) => listed = listed.or(Some((&self.agents()[id.0], product.offset))),
                 _ if product.has_bot_word => {
                     bot_word = true;
@@ -71,16 +89,15 @@ impl Catalogue {
         if let Some((agent, offset)) = listed
             && (agent.purpose.is_service() || !leads_with_errand(&header[..offset]))
         {
-            return Claim::Listed(agent);
+            return Reading::Listed(agent.id);
         }
         let traits = products.traits;
         // Apps repeat a phone's make and model anywhere, so a bare word there proves nothing.
         let bot_word = bot_word && (!traits.device || traits.contact || explicit_bot_word);
         if traits.browser && !(bot_word || declares || traits.contact) {
-            return Claim::Person;
+            return Reading::Person;
         }
-        let is_bot = bot_word && !speaks_of_errand(header);
-        Claim::Unlisted(Unlisted { catalogue: self, header, traits, is_bot })
+        Reading::Unlisted { traits, is_bot: bot_word && !speaks_of_errand(header) }
     }
 
     /// The longest known product with which the name starts, else one of its later words that is

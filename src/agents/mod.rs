@@ -4,6 +4,7 @@ mod agent;
 mod catalogue;
 mod claim;
 mod domain;
+mod memo;
 mod products;
 
 pub use agent::{Agent, AgentEntry, AgentId, ListId, Purpose};

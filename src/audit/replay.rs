@@ -11,8 +11,7 @@ use percent_encoding::{CONTROLS, percent_encode};
 use super::entry::{Entry, system_time};
 use super::report::{AgentRow, Hour, Report, RuleRow, Unparsed, Volume};
 use super::top::Top;
-use crate::agents::{AgentId, Claim};
-use crate::config::Config;
+use crate::agents::Claim;
 use crate::gate::{Explainer, Spender};
 use crate::net::{Client, normalise_host};
 use crate::policy::{Action, Cause, Identity, Kind, Request, Verdict};
@@ -20,7 +19,6 @@ use crate::robots::{Target, target_of_url};
 use crate::store::Store;
 use crate::telemetry::Refusal;
 
-const MAX_REMEMBERED_HEADERS: usize = 20_000;
 /// Eleven years.
 const MAX_HOURS: usize = 100_000;
 const LOOKUPS_AT_ONCE: usize = 64;
@@ -32,8 +30,6 @@ pub struct Replay {
     only_host: Option<String>,
     now: SystemTime,
     store: Store,
-    /// Headers repeat far more than they vary. `None` is a person's.
-    claims: HashMap<Box<[u8]>, Option<AgentId>>,
     tally: Tally,
 }
 
@@ -56,7 +52,7 @@ struct Rules(BTreeMap<u32, RuleRow>);
 
 impl Replay {
     pub fn new(explainer: Explainer, only_host: Option<String>, now: SystemTime) -> Self {
-        Self { explainer, only_host, now, store: Store::default(), claims: HashMap::default(), tally: Tally::default() }
+        Self { explainer, only_host, now, store: Store::default(), tally: Tally::default() }
     }
 
     /// Takes whole lines. `number` counts the lines of `file`, blank ones too.
@@ -74,30 +70,11 @@ impl Replay {
                 None => self.tally.unparsed(line, file, *number),
             }
         }
-        let claims = Vec::from_iter(entries.iter().map(|entry| self.claim(&config, &entry.user_agent)));
+        let claims = Vec::from_iter(entries.iter().map(|entry| config.catalogue.claim(&entry.user_agent)));
         self.gather_evidence(&entries, &claims).await;
         for (entry, claim) in entries.iter().zip(claims) {
             self.judge(entry, claim).await;
         }
-    }
-
-    fn claim<'a>(&mut self, config: &'a Config, header: &'a [u8]) -> Claim<'a, 'a> {
-        if let Some(known) = self.claims.get(header) {
-            return known.map_or(Claim::Person, |id| Claim::Listed(&config.catalogue.agents()[id.0]));
-        }
-        let claim = config.catalogue.claim(header);
-        let known = match claim {
-            Claim::Listed(agent) => Some(agent.id),
-            Claim::Person => None,
-            Claim::Unlisted(_) => return claim,
-        };
-        if self.claims.len() >= MAX_REMEMBERED_HEADERS {
-            self.claims.clear();
-        }
-        if header.len() <= 512 {
-            self.claims.insert(header.into(), known);
-        }
-        claim
     }
 
     /// Asking DNS about many addresses at once leaves the answers ready for the pass that follows.

@@ -63,7 +63,8 @@ pub fn judge<'a>(
 fn may_believe_open(agent: &Agent, published: &Published, target: &Target, grace: Duration, now: SystemTime) -> bool {
     let opens = |robots: &Robots| {
         let as_news = (agent.name == "Googlebot").then(|| robots.group(b"googlebot-news")).flatten();
-        Visitor::listed(agent, robots).group(robots).is_none_or(|group| group.allows(target))
+        let is_already_judged = std::ptr::eq(robots, &*published.current);
+        (!is_already_judged && Visitor::listed(agent, robots).group(robots).is_none_or(|group| group.allows(target)))
             || as_news.is_some_and(|group| group.allows(target))
     };
     let copies = published.within(grace, now).map(|copy| &copy.robots).chain([&published.current]);

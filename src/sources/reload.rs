@@ -17,7 +17,7 @@ const POLL: Duration = Duration::from_millis(250);
 /// How long files must stay as they are: `Disallow: /private`, half written, is `Disallow: /`.
 const SETTLE: Duration = Duration::from_millis(700);
 /// Whoever sends SIGHUP has finished writing.
-const SETTLE_AFTER_SIGNAL: Duration = Duration::from_millis(20);
+const SETTLE_AFTER_SIGNAL: Duration = Duration::from_millis(5);
 
 pub struct Watcher {
     input: Input,
