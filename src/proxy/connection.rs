@@ -7,16 +7,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::Poll;
 use std::time::Duration;
-use tokio::io::AsyncWriteExt;
 
-use async_trait::async_trait;
 use futures_util::FutureExt;
-use pingora::apps::{HttpPersistentSettings, HttpServerApp, HttpServerOptions, ReusedHttpStream, ServerApp};
+use pingora::apps::{HttpPersistentSettings, HttpServerApp};
 use pingora::protocols::http::ServerSession;
-use pingora::protocols::http::v2::server::{H2Options, default_h2_options};
 use pingora::proxy::{HttpProxy, http_proxy};
 use pingora::server::ShutdownWatch;
 use pingora::server::configuration::ServerConf;
+use tokio::io::AsyncWriteExt;
 use tokio::sync::{Semaphore, watch};
 use tokio_rustls::TlsAcceptor;
 
@@ -25,7 +23,7 @@ use super::filters::Filters;
 use super::reply::{Rejection, last_words};
 use super::stream::ClientStream;
 use super::transport::Transport;
-use super::{compat, failure, tls};
+use super::{compat, failure, http2, tls};
 use crate::config::{Address, Limits, Listener};
 use crate::gate::Gate;
 use crate::net::Trust;
@@ -33,7 +31,7 @@ use crate::sources::Sources;
 use crate::telemetry::{METRICS, Warning};
 
 /// While draining, a connection that has yet to send its first request gets this long to do so.
-const LAST_CALL: Duration = Duration::from_secs(1);
+pub(super) const LAST_CALL: Duration = Duration::from_secs(1);
 /// Past the limit on connections, this many at a time are told why. The rest are just closed.
 const MAX_TURNING_AWAY: usize = 64;
 
@@ -130,7 +128,10 @@ impl Edge {
         let exchange = Exchange::new(link);
         let stream = Box::new(ClientStream::new(transport, exchange.clone(), is_h2, self.limits().client_timeout));
         let rejection = match is_h2 {
-            true => Box::pin(self.serve_h2(stream, &exchange)).await,
+            true => {
+                Box::pin(http2::serve(self.proxy.clone(), stream, &exchange, self.limits(), &self.draining)).await;
+                None
+            }
             false => EXCHANGE.scope(exchange.clone(), self.serve_h1(stream, &exchange)).await,
         };
         let ((transport, mut words), body_unread) = {
@@ -247,36 +248,6 @@ impl Edge {
             state.body_unread = false;
         }
     }
-
-    async fn serve_h2(&self, stream: Box<ClientStream>, exchange: &Arc<Exchange>) -> Option<Rejection> {
-        let limits = self.limits();
-        let mut options = HttpServerOptions::default();
-        options.h2_idle_timeout = Some(limits.idle_timeout);
-        let streams = Arc::new(H2Streams {
-            proxy: self.proxy.clone(),
-            connection: exchange.clone(),
-            in_progress: watch::Sender::new(()),
-            limits,
-            options,
-        });
-        // Pingora waits for the preface for ever. The first stream lifts this deadline.
-        exchange.enter(Phase::Idle, Some(limits.idle_timeout));
-        let mut watchdog = Watchdog::new(exchange.clone());
-        // Pingora sends GOAWAY, then waits for a reply that a sleeping phone never gives.
-        let drained = async {
-            self.draining().await;
-            tokio::time::sleep(LAST_CALL).await;
-            while streams.in_progress.receiver_count() > 0 {
-                streams.in_progress.closed().await;
-                tokio::time::sleep(LAST_CALL).await;
-            }
-        };
-        tokio::select! {
-            _ = watchdog.guard(streams.process_new(stream, &self.draining)) => {}
-            () = drained => {}
-        }
-        None
-    }
 }
 
 fn new_proxy(filters: Filters) -> Arc<HttpProxy<Filters>> {
@@ -298,41 +269,4 @@ async fn let_others_catch_up() {
         Poll::Pending
     })
     .await;
-}
-
-/// Gives each stream of one HTTP/2 connection its own exchange.
-struct H2Streams {
-    proxy: Arc<HttpProxy<Filters>>,
-    connection: Arc<Exchange>,
-    /// Each stream holds one of its receivers.
-    in_progress: watch::Sender<()>,
-    limits: Limits,
-    options: HttpServerOptions,
-}
-
-#[async_trait]
-impl HttpServerApp for H2Streams {
-    async fn process_new_http(
-        self: &Arc<Self>,
-        session: ServerSession,
-        draining: &ShutdownWatch,
-    ) -> Option<ReusedHttpStream> {
-        let _in_progress = self.in_progress.subscribe();
-        self.connection.enter(Phase::Responding, None);
-        let exchange = Exchange::new(self.connection.link);
-        let request = EXCHANGE.scope(exchange.clone(), self.proxy.process_new_http(session, draining));
-        Watchdog::new(exchange).guard(request).await.flatten()
-    }
-
-    fn h2_options(&self) -> Option<H2Options> {
-        let mut options = default_h2_options();
-        options.max_header_list_size(self.limits.header_size.get().try_into().unwrap_or(u32::MAX));
-        // The protocol's 64 KiB would hold an upload to that much each round trip.
-        options.initial_window_size(1 << 20).initial_connection_window_size(1 << 20);
-        Some(options)
-    }
-
-    fn server_options(&self) -> Option<&HttpServerOptions> {
-        Some(&self.options)
-    }
 }

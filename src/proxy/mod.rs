@@ -9,6 +9,7 @@ mod failure;
 mod filters;
 mod forward_auth;
 mod headers;
+mod http2;
 mod listener;
 mod reply;
 mod stream;
