@@ -69,7 +69,7 @@ impl SitePolicy {
         !self.traps.is_empty() || self.rules.iter().any(|rule| rule.identities.contains(&Identity::Anonymous))
     }
 
-    /// The action, and the rule that set it. Of a path's two forms, the stricter counts.
+    /// The action, and the rule that set it. Of a path's forms, the strictest counts.
     pub(super) fn action(
         &self,
         kind: Kind,
