@@ -53,7 +53,8 @@ impl Trie {
         let (mut next, mut spent) = (self.nodes.first(), 0);
         while let Some(node) = next {
             let label = &self.labels[widen(&node.label)];
-            if !text[spent..].starts_with(label) {
+            // Labels are short, and a call to memcmp would cost more than it saves.
+            if label.len() > text.len() - spent || label.iter().zip(&text[spent..]).any(|(a, b)| a != b) {
                 return;
             }
             spent += label.len();
@@ -63,7 +64,7 @@ impl Trie {
             let children = widen(&node.children);
             next = text
                 .get(spent)
-                .and_then(|&byte| memchr::memchr(byte, &self.initials[children.clone()]))
+                .and_then(|byte| self.initials[children.clone()].binary_search(byte).ok())
                 .map(|offset| &self.nodes[children.start + offset]);
         }
     }
