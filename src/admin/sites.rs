@@ -1,13 +1,13 @@
 //! The status page's view of each robots.txt in force, with its findings.
 
 use maud::{Markup, html};
-use percent_encoding::{CONTROLS, percent_encode};
 
 use crate::html::badge;
 use crate::lint::{Severity, fold, lint};
 use crate::policy::Mode;
 use crate::robots::raw_lines;
 use crate::sources::{LiveSite, Slot, Snapshot};
+use crate::text::printable;
 
 /// The rest are links, since each file shown is linted.
 const MOST_SITES: usize = 10;
@@ -58,7 +58,7 @@ fn file(snapshot: &Snapshot, live: &LiveSite, slot: &Slot) -> Markup {
             }
             pre tabindex="0" {
                 @for (text, number) in raw_lines(robots.body()).zip(1..).take(MOST_LINES) {
-                    span.quiet { (format!("{number:>4}  ")) } (percent_encode(&text[..text.len().min(300)], CONTROLS)) "\n"
+                    span.quiet { (format!("{number:>4}  ")) } (printable(text, 300)) "\n"
                 }
                 @if raw_lines(robots.body()).nth(MOST_LINES).is_some() { span.quiet { "      and more" } }
             }

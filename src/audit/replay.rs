@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
 use futures_util::StreamExt;
-use percent_encoding::{CONTROLS, percent_encode};
 
 use super::entry::{Entry, system_time};
 use super::report::{AgentRow, Hour, Report, RuleRow, Unparsed, Volume};
@@ -15,9 +14,10 @@ use crate::agents::Claim;
 use crate::gate::{Explainer, Spender};
 use crate::net::{Client, normalise_host};
 use crate::policy::{Action, Cause, Identity, Kind, Request, Verdict};
-use crate::robots::{Target, target_of_url};
+use crate::robots::{Target, path_and_query};
 use crate::store::Store;
 use crate::telemetry::Refusal;
+use crate::text::{printable, without_bom};
 
 /// Eleven years.
 const MAX_HOURS: usize = 100_000;
@@ -61,7 +61,7 @@ impl Replay {
         let (mut entries, mut start) = (Vec::new(), 0);
         for end in memchr::memchr_iter(b'\n', text).chain((!text.ends_with(b"\n")).then_some(text.len())) {
             let line = &text[std::mem::replace(&mut start, end + 1)..end];
-            let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line).trim_ascii();
+            let line = without_bom(line).trim_ascii();
             *number += 1;
             self.tally.report.lines += u64::from(!line.is_empty());
             match Entry::parse(line) {
@@ -101,16 +101,13 @@ impl Replay {
         }
         let (explainer, published) = (&self.explainer, &self.explainer.published);
         let site = explainer.site(self.only_host.as_deref().unwrap_or(&host));
-        let url = (!entry.target.starts_with(b"/")).then(|| String::from_utf8_lossy(&entry.target));
-        let in_url = url.as_deref().map(|url| target_of_url(url).1);
-        let needs_address = !matches!(claim, Claim::Person) || site.policy.touches_anonymous();
-        let client = if needs_address { explainer.client(entry.address()) } else { Client::UNKNOWN };
+        let (examiner, target) = (explainer.examiner(site), path_and_query(&entry.target));
+        let client = if examiner.could_bind(claim) { explainer.client(entry.address()) } else { Client::UNKNOWN };
         let request = Request {
             method: str::from_utf8(&entry.method).unwrap_or_default(),
             has_authorization: entry.has_authorization,
-            ..Request::get(&host, in_url.as_deref().map_or(&entry.target, str::as_bytes), &entry.user_agent, client)
+            ..Request::get(&host, &target, &entry.user_agent, client)
         };
-        let examiner = explainer.examiner(site);
         let identity = examiner.identify(claim, &request, self.now).await;
         let mut verdict = examiner.judge(published, claim, identity, &request, self.now);
         let needs_time = verdict.delay.is_some()
@@ -172,7 +169,7 @@ impl Tally {
         self.report.first_unparsed.get_or_insert_with(|| Unparsed {
             file: file.escape_debug().to_string(),
             line,
-            text: percent_encode(&text[..text.len().min(300)], CONTROLS).to_string(),
+            text: printable(text, 300).to_string(),
         });
     }
 

@@ -16,6 +16,7 @@ use crate::gate::Explainer;
 use crate::net::normalise_host;
 use crate::policy::{Action, Cause, Identity, Kind, Mode, Request, Signature, Verdict, Visitor, judge};
 use crate::robots::target_of_url;
+use crate::text::without_bom;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -105,7 +106,7 @@ async fn answer_lines(explainer: &mut Explainer, config: &Config, out: &mut impl
         if input.read_until(b'\n', &mut line)? == 0 {
             break;
         }
-        let text = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&line).trim_ascii();
+        let text = without_bom(&line).trim_ascii();
         if text.is_empty() {
             continue;
         }

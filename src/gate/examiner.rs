@@ -51,7 +51,7 @@ impl<'a> Examiner<'a> {
     }
 
     /// A quick test, which clears browsers.
-    pub(super) fn could_bind(self, claim: Claim) -> bool {
+    pub fn could_bind(self, claim: Claim) -> bool {
         !matches!(claim, Claim::Person) || self.policy.touches_anonymous()
     }
 

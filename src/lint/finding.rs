@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use percent_encoding::{CONTROLS, percent_encode};
+use crate::text::printable;
 
 /// Past this many of one kind, the rest are counted in the last.
 const MOST_OF_A_KIND: usize = 5;
@@ -82,7 +82,7 @@ pub fn fold(mut findings: Vec<Finding>, keep_all: bool) -> Vec<Finding> {
 /// A file's text in backticks: printable, and short.
 pub(super) fn quote(text: &[u8]) -> String {
     let more = if text.len() > 80 { "..." } else { "" };
-    format!("`{}{more}`", percent_encode(&text[..text.len().min(80)], CONTROLS))
+    format!("`{}{more}`", printable(text, 80))
 }
 
 /// Such as "`a`, `b`, `c` and 4 more".

@@ -12,7 +12,7 @@ use super::facts::{self, Arrival};
 use super::headers::{BotLabels, X_FORWARDED_HOST};
 use crate::config::ForwardAuth;
 use crate::gate::Gate;
-use crate::robots::target_of_url;
+use crate::robots::path_and_query;
 use crate::sources::Snapshot;
 use crate::telemetry::Warning;
 
@@ -36,9 +36,8 @@ pub async fn answer(gate: &Gate, snapshot: &Snapshot, header: &RequestHeader, li
     };
     let Ok(host) = facts::host(authority) else { return allow };
     let Some(live) = snapshot.site(&host) else { return allow };
-    let url = (!target.starts_with(b"/")).then(|| String::from_utf8_lossy(target));
-    let in_url = url.as_deref().map(|url| target_of_url(url).1);
-    let request = arrival.request(header, method, (authority, &host), in_url.as_deref().map_or(target, str::as_bytes));
+    let target = path_and_query(target);
+    let request = arrival.request(header, method, (authority, &host), &target);
 
     let outcome = gate.decide(snapshot, live, &request).await;
     match (outcome.enforced(), BotLabels::of(&outcome.verdict)) {

@@ -1,8 +1,8 @@
 //! Keeps a fast origin's 101 from closing the WebSocket that it opens.
 //!
 //! Pingora queues an "end of body" for a request that has none. If it reads the 101 before it takes
-//! that from the queue, it mistakes it for the end of the tunnel (cloudflare/pingora issue 946). So
-//! an upgrade gets a socket of its own that cannot be read until the queue has had its turn.
+//! that from the queue, it mistakes it for the end of the tunnel. So an upgrade gets a socket of its
+//! own that cannot be read until the queue has had its turn.
 
 use std::io;
 use std::pin::Pin;

@@ -14,6 +14,7 @@ use super::Target;
 use super::groups::{WrittenAgent, WrittenGroup, groups};
 use super::lines::{Key, Line};
 use super::matcher::{Matcher, Pattern};
+use crate::text::without_bom;
 
 /// Lines past this are not read.
 pub const MAX_SIZE: usize = 4 << 20;
@@ -164,7 +165,7 @@ impl Robots {
 
     /// Whether this is a web page, served by mistake.
     pub fn is_html(&self) -> bool {
-        let text = self.body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&self.body);
+        let text = without_bom(&self.body);
         !self.has_groups() && text.trim_ascii_start().starts_with(b"<")
     }
 

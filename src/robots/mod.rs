@@ -11,4 +11,4 @@ pub use file::{CrawlDelay, Group, MAX_SIZE, Robots, Rule, SEARCH_ENGINE_SIZE};
 pub use groups::{WrittenAgent, WrittenGroup, groups};
 pub use lines::{Key, Line, lines, raw_lines, without_comment};
 pub use matcher::PatternSet;
-pub use path::{Target, normalise, target_of_url};
+pub use path::{Target, normalise, path_and_query, target_of_url};

@@ -46,6 +46,14 @@ pub fn target_of_url(url: &str) -> (Option<&str>, Cow<'_, str>) {
     (authority, if target.starts_with('/') { target.into() } else { format!("/{target}").into() })
 }
 
+/// Of a request's target, which may be a whole URL.
+pub fn path_and_query(target: &[u8]) -> Cow<'_, [u8]> {
+    match target.starts_with(b"/") {
+        true => target.into(),
+        false => target_of_url(&String::from_utf8_lossy(target)).1.into_owned().into_bytes().into(),
+    }
+}
+
 /// Decodes unreserved characters, encodes those that no URL may hold, and upper-cases escapes.
 pub fn normalise(text: &[u8]) -> Cow<'_, [u8]> {
     if !text.iter().any(|&byte| byte == b'%' || MUST_ENCODE[usize::from(byte)]) {

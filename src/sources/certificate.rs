@@ -11,6 +11,8 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 
+use crate::text::without_bom;
+
 #[derive(Clone, Debug)]
 pub struct Certified {
     pub key: Arc<CertifiedKey>,
@@ -53,8 +55,4 @@ fn certificates(pem: &[u8]) -> anyhow::Result<Vec<CertificateDer<'static>>> {
         x509_parser::parse_x509_certificate(der).context("not an X.509 certificate")?;
     }
     Ok(chain)
-}
-
-fn without_bom(pem: &[u8]) -> &[u8] {
-    pem.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(pem)
 }

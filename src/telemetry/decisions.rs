@@ -5,12 +5,12 @@ use std::cell::RefCell;
 use std::net::IpAddr;
 use std::time::SystemTime;
 
-use percent_encoding::{CONTROLS, percent_encode};
 use serde::{Serialize, Serializer};
 
 use super::Outcome;
 use super::sink::STDOUT;
 use crate::policy::{Cause, Request};
+use crate::text::printable;
 
 /// A client's text is cut here, so that it cannot fill a disk faster than it sends.
 const MAX_TEXT: usize = 2048;
@@ -44,8 +44,9 @@ pub fn log_decision(site: &str, request: &Request, outcome: &Outcome, time: Syst
         host: request.host,
         ip: request.client.address,
         method: request.method.get(..32).unwrap_or(request.method),
-        path: printable(request.target),
-        user_agent: printable(request.user_agent),
+        // JSON leaves DEL, C1 controls and direction marks alone, and terminals act on them.
+        path: printable(request.target, MAX_TEXT).into(),
+        user_agent: printable(request.user_agent, MAX_TEXT).into(),
         agent: outcome.verdict.kind.name(),
         identity: outcome.verdict.identity.name(),
         robots: outcome.robots(),
@@ -64,11 +65,6 @@ pub fn log_decision(site: &str, request: &Request, outcome: &Outcome, time: Syst
             STDOUT.push(buffer);
         }
     });
-}
-
-/// JSON leaves DEL, C1 controls and direction marks alone, and terminals act on them.
-fn printable(text: &[u8]) -> Cow<'_, str> {
-    percent_encode(&text[..text.len().min(MAX_TEXT)], CONTROLS).into()
 }
 
 fn rfc3339<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
