@@ -92,7 +92,9 @@ impl Edge {
     }
 
     pub(super) fn admit(self: &Arc<Self>, transport: Transport, peer: Option<IpAddr>, listener: &Listener) {
-        if self.open.receiver_count() >= self.limits().connections.get().min(self.descriptors) {
+        // Counted before it is checked, or two workers could both take the last place.
+        let open = self.open.subscribe();
+        if self.open.receiver_count() > self.limits().connections.get().min(self.descriptors) {
             Warning::ConnectionLimit.raise(None);
             let words = last_words(Rejection::TooManyConnections);
             if let Ok(place) = self.turning_away.clone().try_acquire_owned()
@@ -107,7 +109,7 @@ impl Edge {
             return;
         }
         let link = Link { peer, tls: listener.tls, forward_auth: listener.forward_auth };
-        let (edge, open, proxy_protocol) = (self.clone(), self.open.subscribe(), listener.proxy_protocol);
+        let (edge, proxy_protocol) = (self.clone(), listener.proxy_protocol);
         tokio::spawn(async move {
             METRICS.connections.inc();
             _ = AssertUnwindSafe(edge.serve(transport, link, proxy_protocol)).catch_unwind().await;

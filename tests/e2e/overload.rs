@@ -126,6 +126,8 @@ fn connections_past_the_limit_are_refused_at_once_and_the_rest_go_on() {
     let origin = Origin::new();
     let proxy = Setup::before(&origin).with("limits: { connections: 3 }").start();
     let mut held = Vec::from([(); 3].map(|()| proxy.connect()));
+    // Workers accept side by side, so a later connection could otherwise take one of the places.
+    eventually("all three are admitted", || proxy.metric("robotgate_connections", &[]) == 3.0);
     assert_eq!(proxy.ask(GET).status(), 503);
     assert_eq!([held[0].ask(GET).status(), proxy.admin_get("/healthz").status()], [200, 200]);
     held.pop();
