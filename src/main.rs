@@ -1,6 +1,9 @@
+mod allocator;
+
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Infallible = allocator::Infallible;
 
 fn main() -> std::process::ExitCode {
+    allocator::tune();
     robotgate::cli::main()
 }

@@ -33,7 +33,8 @@ pub struct Server {
     /// Each runs until the drain, so one that ends sooner leaves the process deaf or stale.
     accepting: JoinSet<std::io::Result<()>>,
     background: JoinSet<()>,
-    drain: watch::Sender<bool>,
+    /// One for each worker.
+    drain: Vec<watch::Sender<bool>>,
     terminate: Signal,
     interrupt: Signal,
     /// Dropping them stops the workers.
@@ -59,14 +60,14 @@ impl Server {
 
         let sources = Sources::new(config, documents, bodies).await;
         let gate = Arc::new(Gate::new(sources.clone())?);
-        let (drain, draining) = watch::channel(false);
+        let drain = Vec::from_iter((0..process.threads).map(|_| watch::Sender::new(false)));
         let listeners = Vec::from_iter(bound.iter().map(|sockets| sockets[0].listener.clone()));
-        let edge = Arc::new(Edge::new(gate.clone(), &listeners, open_files, draining)?);
+        let edge = Arc::new(Edge::new(gate.clone(), &listeners, open_files, drain[0].subscribe())?);
         let admin = Arc::new(Admin::new(gate.clone()));
         let (workers, _workers): (Vec<_>, _) =
             (0..process.threads).map(|_| start_worker()).collect::<Result<_, _>>()?;
-        let edges =
-            Vec::from_iter((1..process.threads).map(|_| Arc::new(edge.for_another_worker())).chain([edge.clone()]));
+        let others = drain[1..].iter().map(|drain| Arc::new(edge.for_another_worker(drain.subscribe())));
+        let edges = Vec::from_iter(others.chain([edge.clone()]));
 
         let mut accepting = JoinSet::new();
         for sockets in bound {
@@ -121,7 +122,7 @@ impl Server {
         }
 
         self.admin.set_ready(false);
-        self.drain.send_replace(true);
+        self.drain.iter().for_each(|drain| _ = drain.send_replace(true));
         tracing::info!("draining");
         let limit = sources.snapshot.load().config.limits.drain_timeout;
         let drained = async {

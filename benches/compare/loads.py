@@ -44,11 +44,20 @@ def http1(requests: list[Request], refused: bool, scheme: str = "http", connecti
     return load
 
 
-def http2(port: int) -> int:
-    report = output_of("h2load", "-n30000", "-c8", "-m8", "-HUser-Agent: Mozilla/5.0", f"https://127.0.0.1:{port}/a")
-    if count(r"(\d+) 2xx", report) != 30_000 or "protocol: h2" not in report:
+def h2load(port: int, requests: int, protocol: str, *options: str) -> int:
+    report = output_of("h2load", f"-n{requests}", *options, "-HUser-Agent: Mozilla/5.0", f"https://127.0.0.1:{port}/a")
+    if count(r"(\d+) 2xx", report) != requests or f"protocol: {protocol}" not in report:
         raise SystemExit(f"wrong answers:\n{report}")
-    return 30_000
+    return requests
+
+
+def http2(port: int) -> int:
+    return h2load(port, 30_000, "h2", "-c8", "-m8")
+
+
+def handshakes(port: int) -> int:
+    """Unlike wrk, h2load resumes no session, so every server does the same work."""
+    return h2load(port, 800, "http/1.1", "-c800", "--h1")
 
 
 def download(port: int) -> int:

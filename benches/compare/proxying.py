@@ -39,7 +39,7 @@ CASES = [
         for who in ["people", "crawl", "refused"]
     ),
     Case("TLS", Setup(tls=True)),
-    Case("TLS, a connection each", Setup(tls=True), connection="close"),
+    Case("TLS, a full handshake each", Setup(tls=True), load=loads.handshakes),
     Case("HTTP/2", Setup(tls=True), load=loads.http2),
     Case("a connection each", connection="close"),
     Case("100 MB down", load=loads.download),

@@ -4,8 +4,6 @@ use std::net::IpAddr;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::task::Poll;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -18,12 +16,14 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::{Semaphore, watch};
 use tokio_rustls::TlsAcceptor;
 
+use super::batch::let_others_catch_up;
 use super::exchange::{EXCHANGE, Exchange, Link, Phase, Watchdog};
 use super::filters::Filters;
 use super::reply::{Rejection, last_words};
+use super::route::Router;
 use super::stream::ClientStream;
 use super::transport::Transport;
-use super::{compat, failure, http2, tls};
+use super::{compat, failure, http2, origin, tls};
 use crate::config::{Address, Limits, Listener};
 use crate::gate::Gate;
 use crate::net::Trust;
@@ -39,7 +39,7 @@ const MAX_TURNING_AWAY: usize = 64;
 #[derive(Clone)]
 pub struct Edge {
     proxy: Arc<HttpProxy<Filters>>,
-    filters: Filters,
+    router: Router,
     sources: Arc<Sources>,
     tls: TlsAcceptor,
     draining: ShutdownWatch,
@@ -62,10 +62,10 @@ impl Edge {
             Address::Tcp(address) if listener.tls => Some(address.port()),
             _ => None,
         });
-        let filters = Filters { gate, https_port, draining: draining.clone() };
+        let router = Router { gate, https_port };
         Ok(Self {
-            proxy: new_proxy(filters.clone()),
-            filters,
+            proxy: new_proxy(router.clone(), draining.clone()),
+            router,
             tls: tls::acceptor(sources.clone())?,
             sources,
             draining,
@@ -76,10 +76,11 @@ impl Edge {
         })
     }
 
-    /// Each worker has its own connections to origins, so that a request never leaves its thread.
+    /// Each worker has its own connections to origins, so that a request never leaves its thread,
+    /// and its own `draining`, which every request locks.
     #[must_use]
-    pub fn for_another_worker(&self) -> Self {
-        Self { proxy: new_proxy(self.filters.clone()), ..self.clone() }
+    pub fn for_another_worker(&self, draining: ShutdownWatch) -> Self {
+        Self { proxy: new_proxy(self.router.clone(), draining.clone()), draining, ..self.clone() }
     }
 
     pub async fn draining(&self) {
@@ -102,7 +103,7 @@ impl Edge {
                 && listener.forward_auth.is_none()
             {
                 tokio::spawn(async move {
-                    transport.close(words.as_bytes(), LAST_CALL, true).await;
+                    transport.close(&words, LAST_CALL, true).await;
                     drop(place);
                 });
             }
@@ -140,7 +141,7 @@ impl Edge {
             let mut state = exchange.state();
             (state.returned.take()?, state.body_unread)
         };
-        words.extend(rejection.map(last_words).unwrap_or_default().into_bytes());
+        words.extend(rejection.map(last_words).unwrap_or_default());
         Box::pin(transport.close(
             &words,
             self.limits().client_timeout,
@@ -240,35 +241,28 @@ impl Edge {
             };
             let (reused, next_settings) = reused.consume();
             (stream, settings) = (reused.into_any().downcast().ok()?, next_settings);
-            if exchange.finishing.swap(false, Ordering::Relaxed) {
-                let_others_catch_up().await;
-                exchange.enter(Phase::Responding, Some(limits.client_timeout));
-                watchdog.guard(stream.flush()).await?.ok()?;
+            {
+                let mut state = exchange.enter(Phase::Responding, Some(limits.client_timeout));
+                accounted = accounted.zip(state.request_size).map(|(before, size)| before + size);
+                state.body_unread = false;
+                if !state.reply.is_empty() {
+                    stream.held = std::mem::take(&mut state.reply);
+                }
             }
-            let mut state = exchange.state();
-            accounted = accounted.zip(state.request_size).map(|(before, size)| before + size);
-            state.body_unread = false;
+            exchange.set_finishing(false);
+            if !stream.held.is_empty() {
+                let_others_catch_up().await;
+            }
+            watchdog.guard(stream.flush()).await?.ok()?;
         }
     }
 }
 
-fn new_proxy(filters: Filters) -> Arc<HttpProxy<Filters>> {
-    let conf =
-        ServerConf { max_retries: failure::MAX_ATTEMPTS, upstream_keepalive_pool_size: 512, ..ServerConf::default() };
-    Arc::new(http_proxy(&Arc::new(conf), filters))
-}
-
-/// Goes to the back of this thread's queue, so that under load connections take each step together:
-/// all the reads, all the decisions, all the writes. That keeps each step's code in cache, and wakes
-/// the reader of the writes once and not for each. With nothing else queued it returns at once.
-async fn let_others_catch_up() {
-    let mut has_yielded = false;
-    std::future::poll_fn(|cx| {
-        if std::mem::replace(&mut has_yielded, true) {
-            return Poll::Ready(());
-        }
-        cx.waker().wake_by_ref();
-        Poll::Pending
-    })
-    .await;
+fn new_proxy(router: Router, draining: ShutdownWatch) -> Arc<HttpProxy<Filters>> {
+    let conf = ServerConf {
+        max_retries: failure::MAX_ATTEMPTS,
+        upstream_keepalive_pool_size: origin::MAX_IDLE,
+        ..ServerConf::default()
+    };
+    Arc::new(http_proxy(&Arc::new(conf), Filters { router, draining }))
 }

@@ -5,10 +5,11 @@
 //! sets one deadline here, and a watchdog beside the request acts on it.
 
 use std::net::IpAddr;
+use std::ops::DerefMut;
 use std::os::fd::RawFd;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -36,8 +37,7 @@ pub struct Link {
 /// One for each HTTP/1 connection, and one for each HTTP/2 stream.
 pub struct Exchange {
     pub link: Link,
-    /// The response is complete, so what is left of it may be gathered into one write.
-    pub finishing: AtomicBool,
+    finishing: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -53,6 +53,8 @@ pub struct State {
     pub request_size: Option<u64>,
     /// The client may still be sending a body that no one will read.
     pub body_unread: bool,
+    /// A whole response of robotgate's own, for the connection to send.
+    pub reply: Vec<u8>,
     /// The socket and what is still to be written to it, once Pingora has let go.
     pub returned: Option<(Transport, Vec<u8>)>,
 }
@@ -81,9 +83,19 @@ impl Exchange {
         self.state.lock()
     }
 
-    pub fn enter(&self, phase: Phase, limit: Option<Duration>) {
+    pub fn enter(&self, phase: Phase, limit: Option<Duration>) -> impl DerefMut<Target = State> {
         let mut state = self.state();
         (state.phase, state.limit, state.deadline) = (phase, limit, None);
+        state
+    }
+
+    /// The response is complete, so what is left of it may be gathered into one write.
+    pub fn is_finishing(&self) -> bool {
+        self.finishing.load(Ordering::Relaxed)
+    }
+
+    pub fn set_finishing(&self, is_finishing: bool) {
+        self.finishing.store(is_finishing, Ordering::Relaxed);
     }
 
     /// Progress was made, so a deadline starts again.

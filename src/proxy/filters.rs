@@ -2,12 +2,11 @@
 
 use std::os::fd::RawFd;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use http::{StatusCode, Version, header};
+use http::{Method, StatusCode, Version, header};
 use pingora::http::{RequestHeader, ResponseHeader};
 use pingora::modules::http::HttpModules;
 use pingora::protocols::{ALPN, Digest};
@@ -16,94 +15,27 @@ use pingora::server::ShutdownWatch;
 use pingora::upstreams::peer::HttpPeer;
 use pingora::{Error, ErrorSource, ErrorType, OkOrErr, Result};
 
-use super::exchange::{EXCHANGE, Exchange, Link, Phase};
-use super::facts::{self, Arrival};
-use super::failure::{Failure, Retries};
-use super::headers::{self, BotLabels};
-use super::reply::{Rejection, Reply};
-use super::upgrade::Latch;
-use super::{compat, forward_auth};
-use crate::config::{Limits, RobotsSource};
-use crate::gate::Gate;
-use crate::sources::{Endpoint, LiveSite, Pool, Snapshot};
+use super::batch::let_others_catch_up;
+use super::exchange::{EXCHANGE, Exchange, Phase};
+use super::failure::Failure;
+use super::forwarding::Forwarding;
+use super::origin::Loan;
+use super::reply::Rejection;
+use super::route::Router;
+use super::stream::COALESCED;
+use super::{compat, facts, headers};
 
 /// A refused request's body is read and dropped up to this size, to keep its connection.
 const MAX_DISCARDED_BODY: u64 = 1 << 20;
 
-#[derive(Clone)]
 pub struct Filters {
-    pub gate: Arc<Gate>,
-    pub https_port: Option<u16>,
+    pub router: Router,
     pub draining: ShutdownWatch,
 }
 
 pub struct Context {
     exchange: Arc<Exchange>,
     forwarding: Option<Forwarding>,
-}
-
-/// A request on its way to an origin. It holds no snapshot, which a WebSocket would keep for days.
-struct Forwarding {
-    live: Arc<LiveSite>,
-    pool: Arc<Pool>,
-    limits: Limits,
-    arrival: Arrival,
-    bot: Option<BotLabels>,
-    started: Instant,
-    endpoint: Option<Arc<Endpoint>>,
-    latch: Option<Arc<Latch>>,
-    retries: Retries,
-    answered: bool,
-}
-
-impl Filters {
-    /// `Err` is an answer of robotgate's own.
-    async fn route(&self, snapshot: &Snapshot, header: &mut RequestHeader, link: Link) -> Result<Forwarding, Reply> {
-        if let Some(asker) = link.forward_auth {
-            return Err(Box::pin(forward_auth::answer(&self.gate, snapshot, header, link, asker)).await);
-        }
-        facts::settle_target(header)?;
-        let authority = facts::authority(header);
-        let host = facts::host(authority)?;
-        let live = snapshot.site(&host).ok_or(Rejection::UnknownHost)?;
-        let arrival = Arrival::of(header, link, snapshot);
-        let request = arrival.request(header, header.method.as_str(), (authority, &host), header.raw_path());
-
-        if let Some(token) = request.acme_token() {
-            if let Some(answer) = self.gate.sources.issuer.answer(token) {
-                return Err(Reply::text(StatusCode::OK, answer));
-            }
-        } else if live.site.redirect_http
-            && !request.is_https
-            && let Some(redirect) = headers::redirect_to_https(&request, authority, self.https_port)
-        {
-            return Err(redirect);
-        }
-
-        let outcome = self.gate.decide(snapshot, live, &request).await;
-        if let Some(refusal) = outcome.enforced() {
-            return Err(Reply::refusal(&outcome.verdict, refusal, &request, snapshot));
-        }
-        let asks_for_rules = request.is_get_or_head() && header.uri.path() == "/robots.txt";
-        if asks_for_rules
-            && matches!(live.site.robots, RobotsSource::File(_))
-            && let Some(slot) = &live.shared_slot
-        {
-            return Err(Reply::robots_txt(slot.published.load().current.body()));
-        }
-        Ok(Forwarding {
-            pool: live.pool.clone().ok_or(Rejection::UnknownHost)?,
-            live: live.clone(),
-            limits: snapshot.config.limits,
-            arrival,
-            bot: BotLabels::of(&outcome.verdict),
-            started: Instant::now(),
-            endpoint: None,
-            latch: None,
-            retries: Retries::default(),
-            answered: false,
-        })
-    }
 }
 
 impl Context {
@@ -124,12 +56,12 @@ impl ProxyHttp for Filters {
     fn init_downstream_modules(&self, _: &mut HttpModules) {}
 
     async fn request_filter(&self, session: &mut Session, ctx: &mut Context) -> Result<bool> {
-        let snapshot = self.gate.sources.snapshot.load_full();
+        let snapshot = self.router.gate.sources.snapshot.load();
         let limits = &snapshot.config.limits;
         let header_size = session.as_http1().map_or(0, |h1| h1.get_headers_raw_bytes().len());
         let body_size = facts::body_size(session.req_header());
-        ctx.exchange.enter(Phase::Deciding, None);
-        ctx.exchange.state().request_size = body_size.map(|body| body.saturating_add(header_size as u64));
+        ctx.exchange.enter(Phase::Deciding, None).request_size =
+            body_size.map(|body| body.saturating_add(header_size as u64));
         session.set_read_timeout(Some(limits.client_timeout));
         session.set_write_timeout(Some(limits.client_timeout));
         // A client that half-closes after its request is still waiting for the answer.
@@ -141,17 +73,20 @@ impl ProxyHttp for Filters {
         crate::fault::point("request");
         let routed = match header_size > limits.header_size.get() {
             true => Err(Rejection::HeaderTooLarge.into()),
-            false => self.route(&snapshot, session.req_header_mut(), ctx.exchange.link).await,
+            false => self.router.route(&snapshot, session.req_header_mut(), ctx.exchange.link).await,
         };
         match routed {
             Ok(forwarding) => ctx.forwarding = Some(forwarding),
+            // A flood is made of these, so they are spared Pingora's header map.
+            Err(reply) if !session.is_http2() && body_size == Some(0) && reply.body.len() <= COALESCED => {
+                let reply = reply.to_http1(&session.req_header().method, session.get_keepalive().is_some());
+                ctx.exchange.enter(Phase::Responding, Some(limits.client_timeout)).reply = reply;
+            }
             Err(reply) => {
                 let will_send_body = !session.req_header().headers.contains_key(header::EXPECT);
                 let discard_body = will_send_body && body_size.is_some_and(|size| size <= MAX_DISCARDED_BODY);
                 session.set_close_on_response_before_downstream_finish(!discard_body);
-                ctx.exchange.enter(Phase::Responding, Some(limits.client_timeout));
-                ctx.exchange.state().body_unread = body_size != Some(0);
-                ctx.exchange.finishing.store(body_size == Some(0), Ordering::Relaxed);
+                ctx.exchange.enter(Phase::Responding, Some(limits.client_timeout)).body_unread = body_size != Some(0);
                 reply.send(session).await.map_err(Error::into_down)?;
             }
         }
@@ -163,32 +98,37 @@ impl ProxyHttp for Filters {
         if let Some(pause) = forwarding.retries.pause.take() {
             Box::pin(tokio::time::sleep(pause)).await;
         }
-        let endpoint = forwarding.pool.pick().or_err(ErrorType::ConnectNoRoute, "no upstream's name resolves")?;
-        let mut peer = Box::new(endpoint.peer.clone());
-        forwarding.endpoint = Some(endpoint);
-        if session.is_upgrade_req() {
-            forwarding.latch = Some(Latch::fit(&mut peer));
-        } else if facts::is_grpc(session.req_header()) {
+        let mut peer = forwarding.pool().pick().or_err(ErrorType::ConnectNoRoute, "no upstream's name resolves")?;
+        forwarding.loan = Loan::arrange(&mut peer, session.is_upgrade_req());
+        if forwarding.loan.is_some() {
+            return Ok(peer);
+        }
+        if facts::is_grpc(session.req_header()) {
             if peer.is_tls() {
                 peer.options.set_http_version(2, 2);
             }
         } else if peer.options.alpn == ALPN::H2 && !expects_event_stream(session.req_header()) {
             // Streams share this socket, so the watchdog cannot close it on one of them.
             match session.is_body_empty() {
-                true => peer.options.read_timeout = Some(forwarding.limits.upstream_read_timeout),
+                true => peer.options.read_timeout = Some(forwarding.origin_timeout),
                 // Pingora's timeout would also count the time that the upload takes.
-                false => exchange.enter(Phase::Deciding, Some(forwarding.body_gap())),
+                false => drop(exchange.enter(Phase::Deciding, Some(forwarding.body_gap()))),
             }
         }
         Ok(peer)
     }
 
-    fn fail_to_connect(&self, _: &mut Session, _: &HttpPeer, ctx: &mut Context, mut error: Box<Error>) -> Box<Error> {
-        let (_, Forwarding { pool, endpoint, retries, .. }) = ctx.forwarding();
-        if let Some(endpoint) = endpoint {
-            pool.report_failure(endpoint, &error);
-        }
-        error.set_retry(retries.after_failed_connect(&error, pool.has_healthy()));
+    fn fail_to_connect(
+        &self,
+        _: &mut Session,
+        peer: &HttpPeer,
+        ctx: &mut Context,
+        mut error: Box<Error>,
+    ) -> Box<Error> {
+        let (_, forwarding) = ctx.forwarding();
+        forwarding.pool().report_failure(peer, &error);
+        let another_is_healthy = forwarding.pool().has_healthy();
+        error.set_retry(forwarding.retries.after_failed_connect(&error, another_is_healthy));
         error
     }
 
@@ -202,13 +142,12 @@ impl ProxyHttp for Filters {
         ctx: &mut Context,
     ) -> Result<()> {
         let (exchange, forwarding) = ctx.forwarding();
-        if let Some(latch) = forwarding.latch.as_ref().filter(|_| session.is_body_empty()) {
+        if let Some(latch) = forwarding.latch().filter(|_| session.is_body_empty()) {
             latch.hold();
         }
         if peer.options.alpn != ALPN::H2 {
-            let socket = forwarding.latch.as_ref().and_then(|latch| latch.descriptor()).unwrap_or(socket);
-            let limit =
-                if session.is_body_empty() { forwarding.limits.upstream_read_timeout } else { forwarding.body_gap() };
+            let socket = forwarding.loan.as_deref().map_or(socket, Loan::descriptor);
+            let limit = if session.is_body_empty() { forwarding.origin_timeout } else { forwarding.body_gap() };
             exchange.enter(Phase::AwaitingOrigin(socket), Some(limit));
         } else if !session.is_http2() {
             Box::pin(compat::bridge_to_h2_origin(session)).await?;
@@ -223,7 +162,9 @@ impl ProxyHttp for Filters {
         ctx: &mut Context,
     ) -> Result<()> {
         let (exchange, forwarding) = ctx.forwarding();
-        headers::prepare_for_origin(request, exchange.link, forwarding.arrival, forwarding.bot.as_ref())
+        headers::prepare_for_origin(request, exchange.link, forwarding.arrival, forwarding.bot.as_ref())?;
+        let_others_catch_up().await;
+        Ok(())
     }
 
     async fn request_body_filter(
@@ -236,13 +177,9 @@ impl ProxyHttp for Filters {
         let (exchange, forwarding) = ctx.forwarding();
         if body.is_some() {
             let awaits_answer = end && !forwarding.answered;
-            exchange.extend(if awaits_answer {
-                forwarding.limits.upstream_read_timeout
-            } else {
-                forwarding.body_gap()
-            });
+            exchange.extend(if awaits_answer { forwarding.origin_timeout } else { forwarding.body_gap() });
         }
-        if let Some(latch) = &forwarding.latch {
+        if let Some(latch) = forwarding.latch() {
             latch.release();
         }
         Ok(())
@@ -264,12 +201,15 @@ impl ProxyHttp for Filters {
             return Ok(());
         }
         forwarding.answered = true;
+        if has_no_body(session.req_header(), response) {
+            forwarding.end_response();
+        }
         forwarding.live.metrics.upstream_answered(response.status.as_u16(), forwarding.started.elapsed());
 
         // A response of unknown length may be a stream, whose silences are its own business.
         let is_finite = response.headers.contains_key(header::CONTENT_LENGTH) && !is_tunnel;
-        exchange.enter(Phase::Responding, is_finite.then(|| forwarding.body_gap()));
-        exchange.state().body_unread = !session.is_body_done();
+        exchange.enter(Phase::Responding, is_finite.then(|| forwarding.body_gap())).body_unread =
+            !session.is_body_done();
         if is_tunnel {
             session.set_read_timeout(None);
         } else if !is_finite && response.headers.get(header::CONTENT_TYPE).is_some_and(is_event_stream) {
@@ -291,9 +231,16 @@ impl ProxyHttp for Filters {
         ctx: &mut Context,
     ) -> Result<Option<Duration>> {
         let (exchange, forwarding) = ctx.forwarding();
-        exchange.extend(forwarding.body_gap());
-        if end && session.is_body_done() && !session.was_upgraded() && forwarding.latch.is_none() {
-            exchange.finishing.store(true, Ordering::Relaxed);
+        if end {
+            forwarding.end_response();
+        }
+        if end && !session.is_http2() && session.is_body_done() && forwarding.latch().is_none() {
+            exchange.set_finishing(true);
+            // What is left is short, so one deadline does for all of it.
+            exchange.enter(Phase::Responding, Some(forwarding.client_timeout));
+            session.set_write_timeout(None);
+        } else {
+            exchange.extend(forwarding.body_gap());
         }
         Ok(None)
     }
@@ -307,6 +254,7 @@ impl ProxyHttp for Filters {
         reused: bool,
     ) -> Box<Error> {
         let (exchange, forwarding) = ctx.forwarding();
+        let reused = forwarding.loan.as_deref().map_or(reused, Loan::is_reused);
         if exchange.state().phase == Phase::OriginTimedOut {
             error = Error::explain(ErrorType::ReadTimedout, "the origin was silent").into_up();
         }
@@ -316,7 +264,7 @@ impl ProxyHttp for Filters {
         let can_repeat =
             session.req_header().method.is_idempotent() && !session.retry_buffer_truncated() && !forwarding.answered;
         let was_lost = *error.esource() == ErrorSource::Upstream && Failure::of(&error) == Failure::Origin;
-        let has_alternative = reused || forwarding.pool.endpoint_count() > 1;
+        let has_alternative = reused || forwarding.pool().endpoint_count() > 1;
         error.set_retry(can_repeat && was_lost && has_alternative && forwarding.retries.after_lost_connection(reused));
         error
     }
@@ -328,7 +276,7 @@ impl ProxyHttp for Filters {
                 forwarding.live.metrics.upstream_failed(failure == Failure::OriginTimeout);
                 tracing::debug!("site {}: {:?}", forwarding.live.site.name, error.to_string());
             }
-            ctx.exchange.enter(Phase::Responding, Some(forwarding.limits.client_timeout));
+            ctx.exchange.enter(Phase::Responding, Some(forwarding.client_timeout));
         }
         let mut error_code = 0;
         let unanswered = session.response_written().is_none_or(|written| written.status.is_informational())
@@ -343,11 +291,11 @@ impl ProxyHttp for Filters {
     }
 }
 
-impl Forwarding {
-    /// Between two pieces of a body, both ends may take their time.
-    fn body_gap(&self) -> Duration {
-        self.limits.upstream_read_timeout + self.limits.client_timeout
-    }
+/// Pingora then calls no filter for the body.
+fn has_no_body(request: &RequestHeader, response: &ResponseHeader) -> bool {
+    request.method == Method::HEAD
+        || matches!(response.status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED)
+        || response.headers.get(header::CONTENT_LENGTH).is_some_and(|length| length == "0")
 }
 
 fn expects_event_stream(request: &RequestHeader) -> bool {

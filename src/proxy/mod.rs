@@ -1,6 +1,7 @@
 //! The proxy. Pingora parses and forwards HTTP; this module owns the sockets and the deadlines,
 //! gathers each request's facts for the gate, and turns its outcome into a response.
 
+mod batch;
 mod compat;
 mod connection;
 mod exchange;
@@ -8,14 +9,16 @@ mod facts;
 mod failure;
 mod filters;
 mod forward_auth;
+mod forwarding;
 mod headers;
 mod http2;
 mod listener;
+mod origin;
 mod reply;
+mod route;
 mod stream;
 mod tls;
 mod transport;
-mod upgrade;
 
 pub use connection::Edge;
 pub use listener::{BoundListener, Socket};

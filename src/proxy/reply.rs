@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use pingora::http::ResponseHeader;
 use pingora::protocols::http::ServerSession;
+use pingora::protocols::http::date::get_cached_date;
 
 use crate::policy::{Cause, Request, Verdict};
 use crate::sources::Snapshot;
@@ -85,6 +86,25 @@ impl Reply {
         Self::text(StatusCode::OK, body.clone()).with(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"))
     }
 
+    pub(super) fn to_http1(&self, asked_with: &Method, keep_alive: bool) -> Vec<u8> {
+        let mut wire = Vec::with_capacity(256 + self.body.len());
+        let mut line = |parts: &[&[u8]]| {
+            parts.iter().for_each(|part| wire.extend_from_slice(part));
+            wire.extend_from_slice(b"\r\n");
+        };
+        let reason = self.status.canonical_reason().unwrap_or_default();
+        line(&[b"HTTP/1.1 ", self.status.as_str().as_bytes(), b" ", reason.as_bytes()]);
+        self.headers.iter().for_each(|(name, value)| line(&[name.as_ref(), b": ", value.as_bytes()]));
+        line(&[b"Content-Length: ", itoa::Buffer::new().format(self.body.len()).as_bytes()]);
+        line(&[b"Date: ", get_cached_date().as_bytes()]);
+        line(&[if keep_alive { b"Connection: keep-alive" } else { b"Connection: close" }]);
+        line(&[]);
+        if asked_with != Method::HEAD {
+            wire.extend_from_slice(&self.body);
+        }
+        wire
+    }
+
     pub async fn send(self, session: &mut ServerSession) -> pingora::Result<()> {
         let mut response = ResponseHeader::build_no_case(self.status, Some(self.headers.len() + 3))?;
         response.insert_header(header::CONTENT_LENGTH, self.body.len())?;
@@ -119,10 +139,6 @@ impl From<Rejection> for Reply {
 }
 
 /// A whole HTTP/1.1 response, for when Pingora has no request to answer.
-pub fn last_words(rejection: Rejection) -> String {
-    let Reply { status, body, .. } = rejection.into();
-    let (length, body) = (body.len(), String::from_utf8_lossy(&body));
-    format!(
-        "HTTP/1.1 {status}\r\nContent-Type: text/plain\r\nCache-Control: no-store\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}"
-    )
+pub fn last_words(rejection: Rejection) -> Vec<u8> {
+    Reply::from(rejection).to_http1(&Method::GET, false)
 }

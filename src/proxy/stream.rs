@@ -5,7 +5,6 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use std::{fmt, io};
@@ -22,7 +21,7 @@ use super::exchange::{Exchange, Phase};
 use super::transport::Transport;
 
 /// A response up to this size leaves in one write.
-const COALESCED: usize = 32 << 10;
+pub const COALESCED: usize = 32 << 10;
 
 pub struct ClientStream {
     /// `None` only while being dropped.
@@ -31,7 +30,7 @@ pub struct ClientStream {
     is_h2: bool,
     client_timeout: Duration,
     /// The end of a response, which the connection sends when Pingora has finished with the request.
-    held: Vec<u8>,
+    pub held: Vec<u8>,
     /// All that Pingora has read.
     pub bytes_read: u64,
     /// Where the header being read becomes too large.
@@ -55,13 +54,9 @@ impl ClientStream {
         Pin::new(self.transport.as_mut().expect("taken only on drop"))
     }
 
-    fn is_finishing(&self) -> bool {
-        self.exchange.finishing.load(Ordering::Relaxed)
-    }
-
     fn hold(&mut self, parts: &[io::IoSlice]) -> bool {
         let length: usize = parts.iter().map(|part| part.len()).sum();
-        let fits = self.is_finishing() && self.held.len() + length <= COALESCED;
+        let fits = self.exchange.is_finishing() && self.held.len() + length <= COALESCED;
         if fits {
             self.held.reserve(length.max(2048usize.saturating_sub(self.held.len())));
             parts.iter().for_each(|part| self.held.extend_from_slice(part));
@@ -84,8 +79,9 @@ impl ClientStream {
 
 impl Drop for ClientStream {
     fn drop(&mut self) {
-        self.exchange.state().returned =
-            self.transport.take().map(|transport| (transport, std::mem::take(&mut self.held)));
+        let mut state = self.exchange.state();
+        self.held.append(&mut state.reply);
+        state.returned = self.transport.take().map(|transport| (transport, std::mem::take(&mut self.held)));
     }
 }
 
@@ -136,7 +132,7 @@ impl AsyncWrite for ClientStream {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        if self.is_finishing() {
+        if self.exchange.is_finishing() {
             return Poll::Ready(Ok(()));
         }
         ready!(self.poll_release(cx))?;

@@ -20,7 +20,7 @@ pub use dns::ReverseDns;
 pub use documents::{Documents, read_robots};
 pub use fetch::Web;
 pub use keeper::Sources;
-pub use pool::{Endpoint, ORIGIN_KEEPALIVE, Pool};
+pub use pool::{ORIGIN_KEEPALIVE, Pool};
 pub use publication::Publication;
 pub use reload::Watcher;
 pub use robots::{Bodies, Slot, fetch_as_served, fetch_robots, robots_url};

@@ -46,9 +46,9 @@ pub struct Pool {
 }
 
 /// One address of one upstream.
-pub struct Endpoint {
-    pub peer: HttpPeer,
-    pub upstream: Upstream,
+struct Endpoint {
+    peer: HttpPeer,
+    upstream: Upstream,
     healthy: AtomicBool,
 }
 
@@ -60,21 +60,26 @@ impl Pool {
     }
 
     /// The next healthy endpoint. With none, any: a health check can be wrong.
-    pub fn pick(&self) -> Option<Arc<Endpoint>> {
+    pub fn pick(&self) -> Option<Box<HttpPeer>> {
         let endpoints = self.endpoints.load();
-        if endpoints.len() <= 1 {
-            return endpoints.first().cloned();
-        }
-        let turn = self.turn.fetch_add(1, Ordering::Relaxed);
-        let mut healthy = endpoints.iter().filter(|endpoint| endpoint.is_healthy());
-        let place = turn.checked_rem(healthy.clone().count());
-        place.and_then(|place| healthy.nth(place)).or(endpoints.get(turn % endpoints.len())).cloned()
+        let in_turn = || {
+            let turn = self.turn.fetch_add(1, Ordering::Relaxed);
+            let mut healthy = endpoints.iter().filter(|endpoint| endpoint.is_healthy());
+            let place = turn.checked_rem(healthy.clone().count());
+            place.and_then(|place| healthy.nth(place)).or(endpoints.get(turn % endpoints.len()))
+        };
+        let endpoint = if endpoints.len() <= 1 { endpoints.first() } else { in_turn() }?;
+        Some(Box::new(endpoint.peer.clone()))
     }
 
-    /// Takes `endpoint` out of turn, and has its name looked up again.
-    pub fn report_failure(&self, endpoint: &Endpoint, cause: &dyn std::fmt::Display) {
-        if endpoint.set_health(Err(cause)) {
-            self.next_check.set(SystemTime::UNIX_EPOCH);
+    /// Takes `peer` out of turn, and has its name looked up again.
+    pub fn report_failure(&self, peer: &HttpPeer, cause: &dyn std::fmt::Display) {
+        for endpoint in self.endpoints.load().iter() {
+            if (&endpoint.peer._address, &endpoint.peer.sni) == (&peer._address, &peer.sni)
+                && endpoint.set_health(Err(cause))
+            {
+                self.next_check.set(SystemTime::UNIX_EPOCH);
+            }
         }
     }
 

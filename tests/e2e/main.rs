@@ -19,6 +19,7 @@ mod overload;
 mod pages;
 mod public_data;
 mod reload;
+mod reuse;
 mod signatures;
 mod soak;
 mod sources;

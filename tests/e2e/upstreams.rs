@@ -59,18 +59,6 @@ fn a_request_waits_out_an_origins_restart() {
 }
 
 #[test]
-fn an_idle_connection_to_an_origin_is_closed_before_the_origin_would_close_it() {
-    let (closed, noticed) = std::sync::mpsc::channel();
-    let origin = Origin::handling(move |_, connection| {
-        connection.write(reply(200, &[], ""))?;
-        closed.send(connection.rest()).map_err(std::io::Error::other)
-    });
-    let proxy = Setup::before(&origin).start();
-    assert_eq!(proxy.status(CHROME, OUTSIDER, "/a"), 200);
-    assert_eq!(noticed.recv_timeout(PATIENCE).unwrap(), "");
-}
-
-#[test]
 fn a_name_that_moves_is_found_again() {
     // A mount namespace gives the proxy a hosts file of its own.
     let Some(mut unshare) = program("unshare") else { return };
