@@ -1,4 +1,5 @@
 use std::io::Write;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -137,4 +138,18 @@ fn a_real_log_agrees_with_counts_made_by_splitting_its_lines() {
     }
     let bytes: u64 = fields.iter().map(|f| f[2].split_whitespace().nth(1).unwrap().parse().unwrap_or(0)).sum();
     assert_eq!(report["total"], json!({ "requests": 9999, "bytes": bytes }));
+}
+
+#[test]
+fn progress_is_shown_on_a_terminal_and_nowhere_else() {
+    let Some(script) = program("script") else { return };
+    let setup = Setup::before(&Origin::new()).file("access.log", &combined(GOOGLE, 0, "/a", GOOGLEBOT).repeat(100));
+    let audit = format!("'{}' audit --offline --robots robots.txt access.log", robotgate().get_program().display());
+    let shown = |command: &str| {
+        let mut terminal = Command::new(script.get_program());
+        terminal.args(["-qec", command, "/dev/null"]).current_dir(setup.path("")).env("TERM", "xterm");
+        succeed(&mut terminal).contains(" KiB/")
+    };
+    assert!(shown(&audit));
+    assert!(!shown(&format!("{audit} 2>&1 | cat")));
 }
