@@ -13,8 +13,9 @@ use super::METRICS;
 const MAX_QUEUED_BYTES: usize = 8 << 20;
 /// Lines gather for this long, so that a flood costs few system calls.
 const BATCH: Duration = Duration::from_millis(5);
-/// Pingora logs an error for each broken client, and robotgate reports upstreams' faults itself.
-const DEFAULT_FILTER: &str = "warn,robotgate=info,pingora=off,hickory=off,rustls=off";
+const DEFAULT_FILTER: &str = "warn,robotgate=info";
+/// These log an error for each broken client, and robotgate reports upstreams' faults itself.
+const QUIET_UNLESS_NAMED: &str = "pingora=off,hickory=off,rustls=off";
 
 pub(super) static STDOUT: Sink = Sink::new(|bytes| io::stdout().write_all(bytes));
 static STDERR: Sink = Sink::new(|bytes| io::stderr().write_all(bytes));
@@ -33,7 +34,8 @@ struct Queue {
 
 /// Sends diagnostics to stderr, filtered by `ROBOTGATE_LOG`.
 pub fn start_logs() {
-    let filter = EnvFilter::try_from_env("ROBOTGATE_LOG").unwrap_or_else(|_| DEFAULT_FILTER.into());
+    let chosen = std::env::var("ROBOTGATE_LOG").ok().filter(|chosen| !chosen.is_empty());
+    let filter = EnvFilter::new(format!("{QUIET_UNLESS_NAMED},{}", chosen.as_deref().unwrap_or(DEFAULT_FILTER)));
     let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_ansi(colour);
     logger.with_writer(|| Diagnostics).init();

@@ -1,5 +1,6 @@
 use std::process::Stdio;
 
+use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::support::*;
@@ -67,4 +68,18 @@ fn a_log_that_no_one_reads_never_stalls_a_request() {
         );
     }
     assert!(proxy.metric("robotgate_log_lines_dropped_total", &[]) > 0.0);
+}
+
+#[test]
+fn pingora_logs_a_failed_request_only_when_the_filter_names_it() {
+    let origin = Origin::handling(|_, connection| connection.write("not HTTP\r\n\r\n"));
+    let logs_it = |filter: &str| {
+        let setup = Setup::before(&origin);
+        let mut command = setup.command("serve");
+        command.env("ROBOTGATE_LOG", filter);
+        let proxy = setup.start_with(command);
+        assert_eq!(proxy.ask("GET / HTTP/1.1\r\nHost: a\r\n\r\n").status(), 502);
+        std::fs::read_to_string(proxy.stop(Signal::SIGTERM).path("stderr")).unwrap().contains("Fail to proxy")
+    };
+    assert_eq!(["", "info", "info,pingora=error"].map(logs_it), [false, false, true]);
 }
