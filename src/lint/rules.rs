@@ -1,6 +1,8 @@
 //! Rules that are outweighed, repeated, or say too much.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
 
 use super::finding::quote;
 use super::outline::{Outline, PathRule, path_rules, without_outer_stars};
@@ -31,8 +33,8 @@ const MOST_OPPOSING: usize = 1000;
 struct Section<'a> {
     rules: Vec<PathRule<'a>>,
     group: Group<'a>,
-    /// The first rule with each plain pattern and verdict.
-    plain: HashMap<(Vec<u8>, bool), usize>,
+    /// The first Disallow and the first Allow with each plain pattern.
+    plain: HashMap<Vec<u8>, [Option<usize>; 2]>,
     plain_lengths: BTreeSet<usize>,
 }
 
@@ -62,13 +64,15 @@ fn sections<'a>(outline: &'a Outline) -> Vec<Section<'a>> {
         let names = group.agents.iter().map(|agent| agent.whole_name().to_ascii_lowercase()).collect();
         by_agents.entry(names).or_default().extend(path_rules(group));
     }
-    let mut appearances = HashMap::<Vec<u8>, usize>::new();
+    let mut appearances = HashMap::<Vec<u8>, usize>::default();
     by_agents.keys().flatten().for_each(|name| *appearances.entry(name.clone()).or_default() += 1);
     let section = |(names, rules): (BTreeSet<Vec<u8>>, Vec<PathRule<'a>>)| {
         let group = outline.robots.named(names.first().filter(|_| names.iter().all(|name| appearances[name] == 1))?)?;
-        let plain_rules = rules.iter().enumerate().rev().filter(|(_, rule)| rule.is_plain());
-        let plain = HashMap::from_iter(plain_rules.map(|(place, rule)| ((rule.pattern.clone(), rule.allows), place)));
-        Some(Section { plain_lengths: plain.keys().map(|(pattern, _)| pattern.len()).collect(), plain, rules, group })
+        let mut plain = HashMap::<_, [_; 2]>::default();
+        for (place, rule) in rules.iter().enumerate().filter(|(_, rule)| rule.is_plain()) {
+            plain.entry(rule.pattern.clone()).or_insert([None; 2])[usize::from(rule.allows)].get_or_insert(place);
+        }
+        Some(Section { plain_lengths: plain.keys().map(Vec::len).collect(), plain, rules, group })
     };
     by_agents.into_iter().filter_map(section).collect()
 }
@@ -87,8 +91,8 @@ impl<'a> Section<'a> {
         let places = self
             .plain_lengths
             .range(..=path.len())
-            .filter_map(move |&length| self.plain.get(&(path[..length].to_vec(), allows)));
-        places.map(|&place| &self.rules[place])
+            .filter_map(move |&length| self.plain.get(&path[..length])?[usize::from(allows)]);
+        places.map(|place| &self.rules[place])
     }
 
     fn flipped(&self, loser: &PathRule) -> Option<Finding> {
