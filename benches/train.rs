@@ -9,8 +9,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, thread};
 
-const CLIENTS: usize = 24;
-const REQUESTS_EACH: usize = 5000;
+/// More than a worker starts in one batch.
+const CLIENTS: usize = 72;
+const REQUESTS_EACH: usize = 2000;
 
 const PEOPLE: [&str; 4] = [
     "Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/605.1.15 (KHTML, like Gecko) Version/26.1 Safari/605.1.15",
@@ -45,7 +46,7 @@ fn main() -> io::Result<()> {
             .take_while(|_| TcpStream::connect(asked).is_err())
             .for_each(|_| thread::sleep(Duration::from_millis(10)));
         let clients = Vec::from_iter(
-            (0..CLIENTS).map(|client| thread::spawn(move || visit(if client == 0 { asked } else { proxy }, client))),
+            (0..CLIENTS).map(|client| thread::spawn(move || visit(if client < 3 { asked } else { proxy }, client))),
         );
         let visits: io::Result<()> =
             clients.into_iter().try_for_each(|client| client.join().expect("no client panics"));

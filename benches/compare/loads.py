@@ -23,7 +23,7 @@ def count(pattern: str, report: str) -> int:
     return int(found[1]) if found else 0
 
 
-def http1(requests: list[Request], refused: bool, scheme: str = "http", connection: str = "keep-alive") -> Load:
+def http1(requests: list[Request], refused: bool, scheme: str, connection: str, clients: int) -> Load:
     Path("requests.lua").write_text(SCRIPT)
     Path("requests").write_text(
         "".join(
@@ -34,7 +34,7 @@ def http1(requests: list[Request], refused: bool, scheme: str = "http", connecti
     )
 
     def load(port: int) -> int:
-        report = output_of("wrk", "-t1", "-c64", "-d1s", "-s", "requests.lua", f"{scheme}://127.0.0.1:{port}")
+        report = output_of("wrk", "-t1", f"-c{clients}", "-d1s", "-s", "requests.lua", f"{scheme}://127.0.0.1:{port}")
         answers, refusals = count(r"(\d+) requests in", report), count(r"3xx responses: (\d+)", report)
         # A limit lets a few through.
         if (refusals < answers * 0.99 if refused else refusals > 0) or "Socket errors" in report:
@@ -51,8 +51,8 @@ def h2load(port: int, requests: int, protocol: str, *options: str) -> int:
     return requests
 
 
-def http2(port: int) -> int:
-    return h2load(port, 30_000, "h2", "-c8", "-m8")
+def http2(port: int, clients: int = 8, streams: int = 8) -> int:
+    return h2load(port, 30_000, "h2", f"-c{clients}", f"-m{streams}")
 
 
 def handshakes(port: int) -> int:

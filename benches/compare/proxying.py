@@ -27,6 +27,7 @@ class Case:
     setup: Setup = Setup()
     who: str = "people"
     hosts: int = 1
+    clients: int = 64
     connection: str = "keep-alive"
     load: loads.Load | None = None
     all_peers: bool = False
@@ -41,6 +42,8 @@ CASES = [
     Case("TLS", Setup(tls=True)),
     Case("TLS, a full handshake each", Setup(tls=True), load=loads.handshakes),
     Case("HTTP/2", Setup(tls=True), load=loads.http2),
+    Case("HTTP/2, 500 connections", Setup(tls=True), load=partial(loads.http2, clients=500, streams=1)),
+    Case("500 connections", clients=500),
     Case("a connection each", connection="close"),
     Case("100 MB down", load=loads.download),
     Case("100 MB up", load=loads.upload),
@@ -61,7 +64,7 @@ def microseconds_each(case: Case, binary: str, origin: int) -> Figures:
         entrants |= {"HAProxy": contenders.haproxy, "plain nginx": partial(contenders.nginx, tuned=False)}
     requests = traffic.requests(case.who, traffic.closed_patterns(setup.rules), case.hosts, setup.prefixes)
     refused = case.who == "refused" or setup.limited
-    load = case.load or loads.http1(requests, refused, "https" if setup.tls else "http", case.connection)
+    load = case.load or loads.http1(requests, refused, "https" if setup.tls else "http", case.connection, case.clients)
 
     def cost(server: Server) -> float:
         before = server.cpu_seconds()

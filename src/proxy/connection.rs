@@ -16,7 +16,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::{Semaphore, watch};
 use tokio_rustls::TlsAcceptor;
 
-use super::batch::let_others_catch_up;
+use super::batch::{Turnstile, let_others_catch_up};
 use super::exchange::{EXCHANGE, Exchange, Link, Phase, Watchdog};
 use super::filters::Filters;
 use super::reply::{Rejection, last_words};
@@ -39,6 +39,7 @@ const MAX_TURNING_AWAY: usize = 64;
 #[derive(Clone)]
 pub struct Edge {
     proxy: Arc<HttpProxy<Filters>>,
+    turnstile: Arc<Turnstile>,
     router: Router,
     sources: Arc<Sources>,
     tls: TlsAcceptor,
@@ -65,6 +66,7 @@ impl Edge {
         let router = Router { gate, https_port };
         Ok(Self {
             proxy: new_proxy(router.clone(), draining.clone()),
+            turnstile: Arc::default(),
             router,
             tls: tls::acceptor(sources.clone())?,
             sources,
@@ -77,10 +79,11 @@ impl Edge {
     }
 
     /// Each worker has its own connections to origins, so that a request never leaves its thread,
-    /// and its own `draining`, which every request locks.
+    /// and its own turnstile and `draining`, which every request locks.
     #[must_use]
     pub fn for_another_worker(&self, draining: ShutdownWatch) -> Self {
-        Self { proxy: new_proxy(self.router.clone(), draining.clone()), draining, ..self.clone() }
+        let proxy = new_proxy(self.router.clone(), draining.clone());
+        Self { proxy, turnstile: Arc::default(), draining, ..self.clone() }
     }
 
     pub async fn draining(&self) {
@@ -132,7 +135,8 @@ impl Edge {
         let stream = Box::new(ClientStream::new(transport, exchange.clone(), is_h2, self.limits().client_timeout));
         let rejection = match is_h2 {
             true => {
-                Box::pin(http2::serve(self.proxy.clone(), stream, &exchange, self.limits(), &self.draining)).await;
+                let (proxy, turnstile) = (self.proxy.clone(), self.turnstile.clone());
+                Box::pin(http2::serve(proxy, turnstile, stream, &exchange, self.limits(), &self.draining)).await;
                 None
             }
             false => EXCHANGE.scope(exchange.clone(), self.serve_h1(stream, &exchange)).await,
@@ -206,7 +210,7 @@ impl Edge {
                     arrived = watchdog.guard(next_request) => arrived?.ok()?,
                     () = &mut draining => return None,
                 }
-                let_others_catch_up().await;
+                self.turnstile.pass().await;
             }
             if accounted == Some(stream.bytes_read)
                 && let Some(escaped) = compat::with_target_escaped(stream.transport().unread())

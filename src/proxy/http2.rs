@@ -10,6 +10,7 @@ use pingora::proxy::HttpProxy;
 use pingora::server::ShutdownWatch;
 use tokio::sync::watch;
 
+use super::batch::Turnstile;
 use super::connection::LAST_CALL;
 use super::exchange::{EXCHANGE, Exchange, Phase, Watchdog};
 use super::filters::Filters;
@@ -18,6 +19,7 @@ use crate::config::Limits;
 
 pub async fn serve(
     proxy: Arc<HttpProxy<Filters>>,
+    turnstile: Arc<Turnstile>,
     stream: Box<ClientStream>,
     exchange: &Arc<Exchange>,
     limits: Limits,
@@ -27,6 +29,7 @@ pub async fn serve(
     options.h2_idle_timeout = Some(limits.idle_timeout);
     let streams = Arc::new(H2Streams {
         proxy,
+        turnstile,
         connection: exchange.clone(),
         in_progress: watch::Sender::new(()),
         limits,
@@ -52,6 +55,7 @@ pub async fn serve(
 
 struct H2Streams {
     proxy: Arc<HttpProxy<Filters>>,
+    turnstile: Arc<Turnstile>,
     connection: Arc<Exchange>,
     /// Each stream holds one of its receivers.
     in_progress: watch::Sender<()>,
@@ -68,6 +72,7 @@ impl HttpServerApp for H2Streams {
     ) -> Option<ReusedHttpStream> {
         let _in_progress = self.in_progress.subscribe();
         self.connection.enter(Phase::Responding, None);
+        self.turnstile.pass().await;
         let exchange = Exchange::new(self.connection.link);
         let request = EXCHANGE.scope(exchange.clone(), self.proxy.process_new_http(session, draining));
         Watchdog::new(exchange).guard(request).await.flatten()
