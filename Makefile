@@ -34,8 +34,9 @@ deb: release ## Leave target/robotgate_*.deb
 
 bench: release ## The figures in docs/performance.md
 	@scripts/need python3 curl openssl nginx haproxy wrk h2load:nghttp2-client goaccess /usr/bin/time:time
-	cargo bench --locked --bench decision
 	python3 -B benches/compare $(RELEASE)
+	@# A folder of its own, or Cargo would put a build without the profile in the release's place.
+	cargo bench --locked --bench decision --target-dir target/bench
 
 soak: release
 	@scripts/need nginx
