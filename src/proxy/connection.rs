@@ -14,7 +14,6 @@ use pingora::server::ShutdownWatch;
 use pingora::server::configuration::ServerConf;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{Semaphore, watch};
-use tokio_rustls::TlsAcceptor;
 
 use super::batch::{Turnstile, let_others_catch_up};
 use super::exchange::{EXCHANGE, Exchange, Link, Phase, Watchdog};
@@ -42,7 +41,7 @@ pub struct Edge {
     turnstile: Arc<Turnstile>,
     router: Router,
     sources: Arc<Sources>,
-    tls: TlsAcceptor,
+    tls: tls::Acceptor,
     draining: ShutdownWatch,
     /// Each open connection holds one of its receivers.
     open: watch::Sender<()>,
@@ -68,7 +67,7 @@ impl Edge {
             proxy: new_proxy(router.clone(), draining.clone()),
             turnstile: Arc::default(),
             router,
-            tls: tls::acceptor(sources.clone())?,
+            tls: tls::Acceptor::new(sources.clone())?,
             sources,
             draining,
             open: watch::Sender::new(()),
@@ -171,8 +170,7 @@ impl Edge {
         }
         let opening = async {
             if link.tls {
-                let stream = self.tls.accept(transport).await.ok()?;
-                transport = Transport::new(stream);
+                transport = self.tls.accept(transport).await.ok()?;
             }
             // HTTP/2 opens with a method that HTTP/1 lacks, so no more need be read to tell.
             while transport.unread().len() < 4 && b"PRI ".starts_with(transport.unread()) {

@@ -66,6 +66,16 @@ fn curl_is_served_and_refused_over_each_protocol() {
 }
 
 #[test]
+fn keys_are_exchanged_in_the_clients_first_group_without_a_second_hello() {
+    let origin = Origin::new();
+    let proxy = Setup::before(&origin).with_tls().0.start();
+    for groups in ["X25519:P-256:P-384", "P-256:P-384", "P-384:X25519", "P-384"] {
+        let Some(ran) = curl(&proxy, 1, "https://localhost/a", &["--verbose", "--curves", groups]) else { return };
+        assert_eq!((&*ran.stdout, ran.stderr.matches("Client hello").count()), ("page", 1), "{groups}");
+    }
+}
+
+#[test]
 fn cookies_split_by_http_2_reach_an_http_1_origin_joined() {
     let Some(mut nghttp) = program("nghttp") else { return };
     let origin = Origin::new();
