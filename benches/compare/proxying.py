@@ -16,7 +16,7 @@ import traffic
 from contenders import Setup
 from rig import Server, serving, unused_port
 
-ROUNDS = 5
+ROUNDS = 7
 Figures = dict[str, float]
 Contender = Callable[[Setup, int, int], list[str]]
 
@@ -78,7 +78,9 @@ def microseconds_each(case: Case, binary: str, origin: int) -> Figures:
             servers[name] = running.enter_context(serving(entrant(setup, port, origin), port, f"0-{setup.threads - 1}"))
         # Turns alternate, so that a noisy neighbour slows every contender alike.
         rounds = [{name: cost(server) for name, server in servers.items()} for _ in range(ROUNDS)]
-    return {name: median(costs[name] for costs in rounds) for name in servers}
+    # The machine's speed drifts, so each peer is compared within a round and then scaled to our median.
+    ours = median(costs["robotgate"] for costs in rounds)
+    return {name: ours * median(costs[name] / costs["robotgate"] for costs in rounds) for name in servers}
 
 
 def milliseconds_until_refused(port: int, pattern: str, began: float) -> float:
