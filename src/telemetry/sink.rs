@@ -14,7 +14,7 @@ const MAX_QUEUED_BYTES: usize = 8 << 20;
 /// Lines gather for this long, so that a flood costs few system calls.
 const BATCH: Duration = Duration::from_millis(5);
 const DEFAULT_FILTER: &str = "warn,robotgate=info";
-/// These log an error for each broken client, and robotgate reports upstreams' faults itself.
+/// These can log a line for each failed request, and robotgate reports upstreams' faults itself.
 const QUIET_UNLESS_NAMED: &str = "pingora=off,hickory=off,rustls=off";
 
 pub(super) static STDOUT: Sink = Sink::new(|bytes| io::stdout().write_all(bytes));
@@ -35,7 +35,8 @@ struct Queue {
 /// Sends diagnostics to stderr, filtered by `ROBOTGATE_LOG`.
 pub fn start_logs() {
     let chosen = std::env::var("ROBOTGATE_LOG").ok().filter(|chosen| !chosen.is_empty());
-    let filter = EnvFilter::new(format!("{QUIET_UNLESS_NAMED},{}", chosen.as_deref().unwrap_or(DEFAULT_FILTER)));
+    let parse = |filter: &str| EnvFilter::try_new(format!("{QUIET_UNLESS_NAMED},{filter}")).ok();
+    let filter = chosen.as_deref().and_then(parse).or_else(|| parse(DEFAULT_FILTER)).expect("the default parses");
     let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_ansi(colour);
     logger.with_writer(|| Diagnostics).init();

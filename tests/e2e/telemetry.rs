@@ -81,5 +81,5 @@ fn pingora_logs_a_failed_request_only_when_the_filter_names_it() {
         assert_eq!(proxy.ask("GET / HTTP/1.1\r\nHost: a\r\n\r\n").status(), 502);
         std::fs::read_to_string(proxy.stop(Signal::SIGTERM).path("stderr")).unwrap().contains("Fail to proxy")
     };
-    assert_eq!(["", "info", "info,pingora=error"].map(logs_it), [false, false, true]);
+    assert_eq!(["", "info", "robotgate=loud", "info,pingora=error"].map(logs_it), [false, false, false, true]);
 }
