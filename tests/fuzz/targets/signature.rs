@@ -1,9 +1,9 @@
-//! Lines for the headers that signatures and passes are read from, then a key directory.
+//! Lines for the headers that signatures and passes are read from, then a key directory, then a target with tokens.
 #![no_main]
 
 use std::time::SystemTime;
 
-use robotgate::challenge::Passes;
+use robotgate::challenge::{Passes, Purpose, Stripped, Token};
 use robotgate::net::Client;
 use robotgate::policy::{PublicKey, Request, Signature};
 
@@ -16,5 +16,16 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     _ = PublicKey::parse_directory(lines.next().unwrap_or_default());
     let now = SystemTime::UNIX_EPOCH;
     assert!(Signature::all_of(&request, now).iter().all(|signature| !signature.is_made_by(&[], now)));
-    assert!(Passes::new("secret").held_by(&request, now).is_none());
+    let passes = Passes::new("secret");
+    assert!(passes.held_by(&request, now).is_none());
+
+    let request = Request { target: lines.next_back().unwrap_or_default(), ..request };
+    if let Some(Stripped { url, go, from }) = Stripped::of(request.target) {
+        assert!(Stripped::of(&url).is_none());
+        assert!(go.iter().chain(&from).all(|forged| Token::open(forged, &request, &passes).is_none()));
+    }
+    let sealed = Token::new(Purpose::Challenge, &request, &passes, now).seal(&request, &passes);
+    let token = Token::open(&sealed, &request, &passes).unwrap();
+    assert!(token.is_for(request.target));
+    passes.cookies_for(&token, &request, now);
 });
