@@ -133,6 +133,8 @@ impl Predecessor {
             Ok(bans) => app.store.bans.import(bans, clock::now()),
             Err(error) => tracing::warn!("the old process's bans could not be read: {error}"),
         }
+        // An operator may have made one while this process started.
+        app.store.manual_bans.load();
         Ok(())
     }
 }

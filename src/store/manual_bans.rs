@@ -46,8 +46,7 @@ pub struct ManualBans {
     table: ArcSwap<Table>,
     changes: AtomicU64,
     changing: Mutex<()>,
-    /// Held while a file is written, so that an older table never lands on a newer.
-    state: tokio::sync::Mutex<Option<Arc<StateDir>>>,
+    state: Option<Arc<StateDir>>,
 }
 
 #[derive(Default)]
@@ -57,7 +56,7 @@ struct Table {
     lengths: BTreeSet<u8>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Stored(Vec<ManualBan>);
 
 impl Record for Stored {
@@ -73,18 +72,27 @@ impl ManualBan {
 impl ManualBans {
     /// Starts from those that `state` holds, and saves there.
     pub fn kept_in(state: Arc<StateDir>) -> Self {
-        let stored = state.read(STATE_KEY).map(|Stored(stored)| stored).unwrap_or_default();
-        let bans = Self { state: Some(state).into(), ..Self::default() };
-        bans.merge(stored, crate::clock::wall());
+        let bans = Self { state: Some(state), ..Self::default() };
+        bans.load();
         bans
     }
 
-    pub async fn save(&self) {
-        let writing = self.state.lock().await;
-        if let Some(state) = writing.clone() {
-            let stored = Stored(self.entries());
-            _ = tokio::task::spawn_blocking(move || state.write(STATE_KEY, &stored)).await;
+    /// Takes in what another process has saved. Blocks.
+    pub fn load(&self) {
+        if let Some(Stored(stored)) = self.state.as_ref().and_then(|state| state.read(STATE_KEY)) {
+            self.merge(stored, crate::clock::wall());
         }
+    }
+
+    /// Merges into what is stored, since two processes share that during a handover.
+    pub async fn save(&self) {
+        let (Some(state), entries) = (self.state.clone(), self.entries()) else { return };
+        let add_entries = |Stored(stored): &mut Stored| {
+            let both = Self::default();
+            both.merge(stored.drain(..).chain(entries), crate::clock::wall());
+            *stored = both.entries();
+        };
+        _ = tokio::task::spawn_blocking(move || state.update(STATE_KEY, add_entries)).await;
     }
 
     #[inline]

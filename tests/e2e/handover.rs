@@ -126,6 +126,27 @@ fn the_old_process_finishes_its_requests_tells_systemd_and_leaves_the_state_alon
 }
 
 #[test]
+fn a_ban_made_while_the_new_process_starts_reaches_it() {
+    static IS_STALLED: AtomicBool = AtomicBool::new(true);
+    let (origin, lists) = (Origin::new(), Origin::new());
+    lists.answer(|_| {
+        eventually("the list may go", || !IS_STALLED.load(Ordering::Relaxed));
+        reply(200, &[], "192.0.2.0/24")
+    });
+    let mut proxy = Setup::before(&origin).start();
+    // The new process is not ready until it has fetched this list.
+    proxy.reconfigure(&format!("ranges: {{ bing: '{}/list' }}", lists.url()));
+    proxy.signal(Signal::SIGUSR2);
+    eventually("both processes ask for the list", || lists.requests("/list").len() == 2);
+    succeed(robotgate().args(["ban", OUTSIDER, "--admin", &proxy.admin.to_string()]));
+    IS_STALLED.store(false, Ordering::Relaxed);
+
+    let _successor = Successor::of(&proxy, 0);
+    assert_eq!(proxy.exit_code(), Some(0));
+    assert_eq!(proxy.status(CHROME, OUTSIDER, "/a"), 403);
+}
+
+#[test]
 fn a_new_process_that_fails_leaves_the_old_one_serving() {
     let origin = Origin::new();
     let setup = Setup::before(&origin);

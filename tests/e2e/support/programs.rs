@@ -1,7 +1,7 @@
 //! Other people's programs, run for the length of a test.
 
 use std::fs::File;
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicU16, Ordering};
@@ -35,7 +35,8 @@ pub fn free_address() -> SocketAddr {
     let start = 10_000 + (std::process::id() % 20) as u16 * 1000;
     let candidates =
         std::iter::repeat_with(|| SocketAddr::from(([127, 0, 0, 1], start + NEXT.fetch_add(1, Ordering::Relaxed))));
-    candidates.take(1000).find(|address| TcpListener::bind(address).is_ok()).unwrap()
+    // A trial bind could live on for a moment in a child that another test is forking.
+    candidates.take(1000).find(|address| TcpStream::connect(address).is_err()).unwrap()
 }
 
 #[track_caller]
