@@ -152,14 +152,21 @@ impl Shield {
         if let (Answer::Given { content: Content::StyleOrScript, .. }, Who::Browser(key)) = (answer, arrival.who) {
             self.visitors.get_to_know(key, now);
         }
-        self.tick(now);
+        self.catch_up(now);
         self.give_places(now);
     }
 
-    /// Does what has fallen due. Arrivals and departures call it too, so an idle shield needs no timer.
+    /// Does what has fallen due. Arrivals and departures do so too, so an idle shield needs no timer.
     pub fn tick(&mut self, now: Instant) {
+        if self.catch_up(now) {
+            self.give_places(now);
+        }
+    }
+
+    /// Returns whether a tick was due.
+    fn catch_up(&mut self, now: Instant) -> bool {
         if now < self.next_tick {
-            return;
+            return false;
         }
         self.next_tick = now + TICK;
         let (is_swamped, mut overdue) = (self.governor.is_swamped(&self.lanes, now), Vec::new());
@@ -184,7 +191,7 @@ impl Shield {
         if !self.holds_no_one {
             self.governor.tick(&mut self.lanes, now);
         }
-        self.give_places(now);
+        true
     }
 
     pub fn take_called(&mut self) -> impl Iterator<Item = Ticket> {
