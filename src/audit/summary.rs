@@ -14,7 +14,7 @@ const OLD_LOG: Duration = Duration::from_secs(7 * 24 * 3600);
 impl Report {
     /// Such as "1,000 lines, 2026-05-17 to 2026-05-20, 1 unparsed".
     pub(super) fn what_was_read(&self) -> String {
-        let mut parts = vec![format!("{} lines", HumanCount(self.lines))];
+        let mut parts = vec![counted(self.lines, "line")];
         if let Some((first, last)) = self.main_hours().first().zip(self.main_hours().last()) {
             parts.push(format!("{} to {}", day(first), day(last)));
         }
@@ -30,7 +30,7 @@ impl Report {
     }
 
     pub(super) fn verdict(&self) -> String {
-        let requests = |count| format!("{} requests ({})", HumanCount(count), percent(count, self.total.requests));
+        let requests = |count| format!("{} ({})", counted(count, "request"), percent(count, self.total.requests));
         let foreseen = self.refused.requests - self.enforced;
         let saved = match self.saved().zip(self.total.bytes()) {
             Some((saved, total)) => format!(" and saved {} ({})", DecimalBytes(saved), percent(saved, total)),
@@ -141,6 +141,10 @@ impl UnparsedCause {
             self.first.line
         )
     }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
 fn day(hour: &Hour) -> String {
