@@ -184,8 +184,9 @@ pub fn trusted_proxies_advice(config: &Config) -> Option<&'static str> {
             || site.policy.rules.iter().any(|rule| limits_anonymous(rule))
     });
     (goes_by_address && config.trusted_proxies.is_none()).then_some(
-        "`trusted_proxies` is unset, so any client can escape bans and budgets by address by sending a client-address \
-         header such as X-Forwarded-For. Set it to the proxies in front, or to [] if clients connect directly",
+        "`trusted_proxies` is unset, so any client can escape traps' bans and budgets by address by sending a \
+         client-address header such as X-Forwarded-For. Set it to the proxies in front, or to [] if clients connect \
+         directly",
     )
 }
 
