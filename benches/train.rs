@@ -14,7 +14,8 @@ const REQUESTS_EACH: usize = 1500;
 /// Threads, what is logged, and the shield.
 const SETUPS: [(usize, &str, bool); 3] = [(1, "none", false), (2, "refused", false), (1, "all", true)];
 /// One line of each family of access log, to be filled in.
-const LOG_FORMATS: [&str; 5] = [
+const LOG_FORMATS: [&str; 6] = [
+    r#"a.example:443 IP - - [01/Dec/2026:10:00:00 +0000] "GET PATH HTTP/1.1" 200 512 "-" "AGENT""#,
     r#"IP - - [01/Dec/2026:10:00:00 +0000] "GET PATH HTTP/1.1" 200 512 "-" "AGENT""#,
     r#"2026-12-01T10:00:00.123456789Z stdout F IP - - [01/Dec/2026:10:00:00 +0000] "GET PATH HTTP/1.1" 200 512 "-" "AGENT" 0.025"#,
     r#"{"ts":1796115600.0,"request":{"client_ip":"IP","method":"GET","host":"a.example","uri":"PATH","headers":{"User-Agent":["AGENT"]}},"duration":0.02,"size":512,"status":200}"#,
@@ -129,10 +130,12 @@ fn write_files(folder: &Path, origin: SocketAddr) -> io::Result<[SocketAddr; 3]>
 
 fn visit(proxy: SocketAddr, client: usize) -> io::Result<()> {
     let mut connection = BufReader::new(TcpStream::connect(proxy)?);
+    let requests_a_connection = if client % 24 == 5 { 1 } else { 60 };
     for n in client * REQUESTS_EACH..(client + 1) * REQUESTS_EACH {
-        if n % 60 == 0 {
+        if n % requests_a_connection == 0 {
             connection = BufReader::new(TcpStream::connect(proxy)?);
         }
+        let close = if (n + 1) % requests_a_connection == 0 { "Connection: close\r\n" } else { "" };
         let (user_agent, address, path) = sample(n);
         let (method, body) = if n % 50 == 7 { ("POST", "Content-Length: 7\r\n\r\nname=ab") } else { ("GET", "\r\n") };
         let more = if n % 2 == 0 {
@@ -141,7 +144,7 @@ fn visit(proxy: SocketAddr, client: usize) -> io::Result<()> {
             ""
         };
         let head = format!(
-            "Host: www.example.org\r\nUser-Agent: {user_agent}\r\nAccept: text/html\r\nX-Forwarded-For: {address}\r\n{more}"
+            "Host: www.example.org\r\nUser-Agent: {user_agent}\r\nAccept: text/html\r\nX-Forwarded-For: {address}\r\n{more}{close}"
         );
         connection.get_mut().write_all(format!("{method} {path} HTTP/1.1\r\n{head}{body}").as_bytes())?;
         read_message(&mut connection)?;

@@ -3,6 +3,7 @@
 import sys
 from contextlib import chdir
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import commands
@@ -18,6 +19,12 @@ def report(name: str, unit: str, figures: dict[str, float], remark: str = "") ->
     ours = figures.pop("robotgate")
     peers = "".join(f"  {peer} {cost:.1f} ({cost / ours:.2f}x)" for peer, cost in figures.items())
     print(f"{name:<32}{ours:>9.1f} {unit}{remark}{peers}", flush=True)
+
+
+def report_command(name: str, entrants: dict[str, str]) -> None:
+    rounds = [{entrant: seconds_and_megabytes(command) for entrant, command in entrants.items()} for _ in range(3)]
+    times = {entrant: median(spent[entrant][0] for spent in rounds) * 1e3 for entrant in entrants}
+    report(name, "ms", times, f" in {max(spent['robotgate'][1] for spent in rounds):.0f} MB")
 
 
 def main(binary: str, parts: list[str]) -> None:
@@ -42,9 +49,7 @@ def main(binary: str, parts: list[str]) -> None:
                 report(f"90 days, {name}", "ms", {"robotgate": milliseconds})
     for name, entrants in commands.cases(binary):
         if wanted(name):
-            spent = {entrant: seconds_and_megabytes(command) for entrant, command in entrants.items()}
-            times = {entrant: seconds * 1e3 for entrant, (seconds, _) in spent.items()}
-            report(name, "ms", times, f" in {spent['robotgate'][1]:.0f} MB")
+            report_command(name, entrants)
 
 
 if __name__ == "__main__":
