@@ -4,12 +4,14 @@ use std::pin::pin;
 use std::task::Poll;
 
 use bytes::Bytes;
-use http::{HeaderMap, Method, Version, header};
+use http::{HeaderMap, Method, StatusCode, Version, header};
 use pingora::http::{RequestHeader, ResponseHeader};
 use pingora::protocols::http::ServerSession;
 
 use super::failure::Failure;
+use super::fields::Fields;
 use super::reply::Reply;
+use super::response_header::ForClient;
 use super::wire::Wire;
 
 /// A refused request's body is read and dropped up to this size, to keep its connection.
@@ -95,27 +97,44 @@ impl<'w> Client<'w> {
         .await
     }
 
-    /// HTTP/1.0 has no interim responses, and Pingora sends none in HTTP/2.
-    pub async fn write_interim(&mut self, response: Box<ResponseHeader>) -> Result<(), Failure> {
-        if self.request().version != Version::HTTP_11 {
+    /// Passes on an origin's header.
+    pub async fn pass_header(&mut self, header: &ForClient<'_>, ends: bool) -> Result<(), Failure> {
+        let mut framing = header.framing(self.request());
+        if framing.status.is_informational() && !self.takes_interim_answers() {
             return Ok(());
         }
-        // It comes before the request's body by design, and is no reason to close.
-        self.session.set_close_on_response_before_downstream_finish(false);
-        self.session.write_response_header(response).await.map_err(Failure::of_client)?;
-        self.session.set_close_on_response_before_downstream_finish(true);
+        let Some(wire) = self.wire else {
+            framing.headers.reserve(header.response.headers.len());
+            header.add_fields(&mut Fields::Http2(&mut framing.headers), self.request());
+            return self.write_header(framing.into(), ends).await;
+        };
+        let mut framing = ResponseHeader::from(framing);
+        framing.set_reason_phrase(header.response.get_reason_phrase()).map_err(Failure::of_client)?;
+        wire.begin_header();
+        self.write_header(framing, ends).await?;
+        wire.end_header(|fields| header.add_fields(fields, self.request()));
         Ok(())
     }
 
     pub async fn write_continue(&mut self) -> Result<(), Failure> {
-        self.write_interim(Box::new(ResponseHeader::build(100, Some(0)).map_err(Failure::of_client)?)).await
+        if !self.takes_interim_answers() {
+            return Ok(());
+        }
+        self.write_header(ResponseHeader::build(100, Some(0)).map_err(Failure::of_client)?, false).await
     }
 
-    pub async fn write_header(&mut self, response: Box<ResponseHeader>, ends: bool) -> Result<(), Failure> {
-        self.is_answered = true;
+    /// HTTP/1.0 has none, and Pingora sends none in HTTP/2.
+    fn takes_interim_answers(&self) -> bool {
+        self.request().version == Version::HTTP_11
+    }
+
+    pub async fn write_header(&mut self, response: ResponseHeader, ends: bool) -> Result<(), Failure> {
+        self.is_answered = !response.status.is_informational() || response.status == StatusCode::SWITCHING_PROTOCOLS;
+        // An interim answer comes before the request's body by design, and is no reason to close.
+        self.session.set_close_on_response_before_downstream_finish(self.is_answered);
         let written = match &mut self.session {
-            ServerSession::H2(stream) => stream.write_response_header(response, ends),
-            session => session.write_response_header(response).await,
+            ServerSession::H2(stream) => stream.write_response_header(Box::new(response), ends),
+            session => session.write_response_header(Box::new(response)).await,
         };
         written.map_err(Failure::of_client)
     }

@@ -64,7 +64,12 @@ fn turn_away(worker: Arc<Worker>, transport: Transport, peer: Peer) {
         && let Ok(place) = worker.edge.turning_away.clone().try_acquire_owned()
     {
         tokio::spawn(async move {
-            _ = timeout(LAST_CALL, http1::close(&worker, &wire)).await;
+            let tell = async {
+                if wire.send().await.is_ok() {
+                    http1::linger(&worker, &wire).await;
+                }
+            };
+            _ = timeout(LAST_CALL, tell).await;
             drop(place);
         });
     }

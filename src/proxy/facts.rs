@@ -153,11 +153,6 @@ pub fn items<'a>(headers: &'a http::HeaderMap, name: &HeaderName) -> impl Iterat
     items.map(<[u8]>::trim_ascii).filter(|item| !item.is_empty())
 }
 
-/// Pingora accepts a Content-Length that is given twice alike, and the next parser may not.
-pub fn repeated_length(headers: &http::HeaderMap) -> Option<Vec<u8>> {
-    items(headers, &header::CONTENT_LENGTH).nth(1).map(<[u8]>::to_vec)
-}
-
 pub fn is_grpc(request: &RequestHeader) -> bool {
     let kind = bytes(request, &header::CONTENT_TYPE).unwrap_or_default();
     kind == b"application/grpc" || kind.starts_with(b"application/grpc+")

@@ -15,7 +15,7 @@ use super::origin::{self, ConnectError, Connection, Origin};
 use super::place::Place;
 use super::relay::{Ending, Relay};
 use super::reply::Reply;
-use super::request_header::{self, Hop};
+use super::request_header::{ForOrigin, Hop};
 use super::timer::Timer;
 use super::tunnel;
 use super::upload::Upload;
@@ -148,9 +148,14 @@ impl Exchange<'_, '_> {
             is_tls: endpoint.tls.is_some(),
             has_body: !upload.is_empty,
         };
-        let header = request_header::for_origin(self.client.request(), hop, self.peer, forwarding.sender, &self.record);
-        let header = header.map_err(|_| Rejection::BadRequest)?;
-        let mut origin = Origin::ask(connection, header, hop.has_body).await.map_err(Failure::of_origin)?;
+        let (sent, sender) = (self.client.request(), forwarding.sender);
+        let header = ForOrigin { sent, hop, peer: self.peer, sender, record: &self.record };
+        let framing = header.framing().map_err(|_| Rejection::BadRequest)?;
+        let asked = Origin::ask(connection, framing, |fields| header.add_fields(fields), hop.has_body).await;
+        let mut origin = asked.map_err(Failure::of_origin)?;
+        if let Some(wire) = origin.wire() {
+            self.worker.outbox.offer(wire).await;
+        }
 
         let (client, record) = (&mut *self.client, &mut self.record);
         let relay = Relay::new(self.worker, place, client, &mut origin, upload, record, self.let_through);

@@ -27,11 +27,14 @@ const MAX_FIELDS: usize = 256;
 /// After the last answer, how long a client may stay silent before it closes, and how long it may go on sending.
 const LINGER: Duration = Duration::from_secs(5);
 const LONGEST_LINGER: Duration = Duration::from_secs(30);
+/// With its header, it fits in TCP's first window.
+const SMALL_BODY: usize = 8 << 10;
 
-#[derive(PartialEq, Eq)]
 enum Next {
     Request,
     Close,
+    /// The client has said that it will send no more, and its answer is too small to be overtaken by a reset.
+    CloseAtOnce,
 }
 
 pub async fn serve(worker: &Worker, wire: Wire, peer: Peer) {
@@ -52,15 +55,31 @@ pub async fn serve(worker: &Worker, wire: Wire, peer: Peer) {
                 () = &mut draining => None,
             };
             if !matches!(arrived, Some(Ok(()))) {
-                _ = timer.within(Some(LAST_CALL), wire.take_transport().shutdown()).await;
-                return;
+                return shut_down(&wire, &mut timer).await;
             }
         }
         // Boxed, so that an idle connection does not hold what a request takes.
-        if Box::pin(serve_request(worker, &wire, peer, &limits, &mut timer)).await == Next::Close {
-            return Box::pin(close(worker, &wire)).await;
+        let next = Box::pin(serve_request(worker, &wire, peer, &limits, &mut timer)).await;
+        // A client that does not listen is not lingered for either.
+        if !send(worker, &wire, &limits, &mut timer).await {
+            return;
+        }
+        match next {
+            Next::Request => {}
+            Next::CloseAtOnce if !has_request(&wire) => return shut_down(&wire, &mut timer).await,
+            Next::Close | Next::CloseAtOnce => return Box::pin(linger(worker, &wire)).await,
         }
     }
+}
+
+/// Returns whether the client took all that was queued.
+async fn send(worker: &Worker, wire: &Wire, limits: &Limits, timer: &mut Timer) -> bool {
+    worker.outbox.offer(wire).await;
+    !wire.is_sending() || matches!(timer.within(Some(limits.client_timeout), wire.send()).await, Some(Ok(())))
+}
+
+async fn shut_down(wire: &Wire, timer: &mut Timer) {
+    _ = timer.within(Some(LAST_CALL), wire.take_transport().shutdown()).await;
 }
 
 /// Drops the empty lines that some clients send after a body.
@@ -86,18 +105,22 @@ async fn serve_request(worker: &Worker, wire: &Wire, peer: Peer, limits: &Limits
         }
     };
     let has_body = !client.session.is_body_done();
+    let is_clients_last = !client.is_kept() && !has_body;
     forward::serve(worker, peer, &mut client, limits, timer).await;
 
-    if !client.is_kept() {
-        return Next::Close;
+    if is_clients_last && client.session.body_bytes_sent() <= SMALL_BODY && !wire.is_backed_up() {
+        return Next::CloseAtOnce;
     }
-    if wire.is_sending() && !matches!(timer.within(Some(limits.client_timeout), wire.send()).await, Some(Ok(()))) {
-        // It is not listening, so there is nothing to linger for.
-        drop(wire.take_transport());
+    if !client.is_kept() {
         return Next::Close;
     }
     if !has_body {
         return Next::Request;
+    }
+    // The client may send the rest of its body only once it has the answer.
+    if !send(worker, wire, limits, timer).await {
+        drop(wire.take_transport());
+        return Next::Close;
     }
     // This reads what is left of the body, and returns what was read past its end.
     let Some(Ok(Some(finished))) = timer.within(Some(limits.client_timeout), Box::pin(client.session.finish())).await
@@ -189,12 +212,9 @@ pub fn reject(worker: &Worker, wire: &Wire, peer: Peer, rejection: Rejection) {
 
 /// Input that arrives after a close resets the connection, which can destroy the answer on its way.
 /// So the client is heard out first.
-pub async fn close(worker: &Worker, wire: &Wire) {
-    if !matches!(timeout(worker.limits().client_timeout, wire.send()).await, Ok(Ok(()))) {
-        return;
-    }
+pub async fn linger(worker: &Worker, wire: &Wire) {
     let mut transport = wire.take_transport();
-    let linger = async {
+    let hear_out = async {
         _ = transport.shutdown().await;
         let mut discarded = Vec::with_capacity(8 << 10);
         while let Ok(Ok(1..)) = timeout(LINGER, transport.read_buf(&mut discarded)).await {
@@ -203,7 +223,7 @@ pub async fn close(worker: &Worker, wire: &Wire) {
     };
     tokio::select! {
         biased;
-        _ = timeout(LONGEST_LINGER, linger) => {}
+        _ = timeout(LONGEST_LINGER, hear_out) => {}
         () = async { worker.draining().await; sleep(LAST_CALL).await } => {}
     }
 }

@@ -6,17 +6,16 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use http::{HeaderMap, StatusCode, header};
-use pingora::http::ResponseHeader;
-use pingora::protocols::http::HttpTask;
 
 use super::client::{Client, ClientEvent};
+use super::facts;
 use super::failure::{Failure, Rejection};
-use super::origin::Origin;
+use super::origin::{Origin, Part};
 use super::place::Place;
+use super::response_header::{self, ForClient};
 use super::timer::Timer;
 use super::upload::Upload;
 use super::worker::Worker;
-use super::{facts, response_header};
 use crate::config::Limits;
 use crate::robots::MAX_SIZE;
 use crate::sources::Response;
@@ -53,7 +52,7 @@ pub enum Ending {
 }
 
 enum Event {
-    Origin(pingora::Result<Option<HttpTask>>),
+    Origin(pingora::Result<Option<Part>>),
     Client(Result<ClientEvent, Failure>),
 }
 
@@ -83,12 +82,9 @@ impl<'a, 'p, 'w> Relay<'a, 'p, 'w> {
     async fn await_unwanted_answer(&mut self) {
         self.place.set_waiting_on_client(false);
         while let Ok(part) = self.origin.next(true).await {
-            match part {
-                Some(HttpTask::Header(response, _)) if !response.status.is_informational() => {
-                    return self.place.note_answer(self.client.request(), &response, self.began.elapsed(), self.record);
-                }
-                Some(HttpTask::Header(..)) | None => {}
-                Some(_) => return,
+            if part.is_some() && !self.origin.header().status.is_informational() {
+                let (request, took) = (self.client.request(), self.began.elapsed());
+                return self.place.note_answer(request, self.origin.header(), took, self.record);
             }
         }
     }
@@ -160,16 +156,14 @@ impl<'a, 'p, 'w> Relay<'a, 'p, 'w> {
         }
     }
 
-    async fn pass_on(&mut self, part: HttpTask) -> Result<Option<Ending>, Failure> {
+    async fn pass_on(&mut self, part: Part) -> Result<Option<Ending>, Failure> {
         let (ends, trailers) = match part {
-            HttpTask::Header(response, _) if response.status == StatusCode::SWITCHING_PROTOCOLS => {
-                return Box::pin(self.pass_upgrade(response)).await.map(Some);
+            Part::Header { .. } if self.origin.header().status == StatusCode::SWITCHING_PROTOCOLS => {
+                return Box::pin(self.pass_upgrade()).await.map(Some);
             }
-            HttpTask::Header(response, ends) => (self.pass_header(response, ends).await?, None),
-            HttpTask::Body(data, ends) => (self.pass_body(data.unwrap_or_default(), ends).await?, None),
-            HttpTask::Trailer(trailers) => (true, trailers),
-            HttpTask::Done | HttpTask::UpgradedBody(..) => (true, None),
-            HttpTask::Failed(error) => return Err(Failure::of_origin(error)),
+            Part::Header { ends } => (self.pass_header(ends).await?, None),
+            Part::Body { data, ends } => (self.pass_body(data, ends).await?, None),
+            Part::Trailers(trailers) => (true, trailers),
         };
         if !ends {
             return Ok(None);
@@ -178,21 +172,26 @@ impl<'a, 'p, 'w> Relay<'a, 'p, 'w> {
     }
 
     /// Returns whether that ends the answer.
-    async fn pass_header(&mut self, mut response: Box<ResponseHeader>, ends: bool) -> Result<bool, Failure> {
-        let keeps_trailers = self.origin.is_http2() && self.client.wire.is_none();
-        response_header::for_client(
-            &mut response,
-            self.client.request(),
-            &self.place.forwarding.live.site,
-            keeps_trailers,
-        )?;
-        if response.status.is_informational() {
-            return Box::pin(self.client.write_interim(response)).await.map(|()| false);
+    async fn pass_header(&mut self, ends: bool) -> Result<bool, Failure> {
+        response_header::check(self.origin.header())?;
+        let is_final = !self.origin.header().status.is_informational();
+        if is_final {
+            self.begin_answer();
         }
-        self.note_answer(&response);
+        let header = ForClient {
+            response: self.origin.header(),
+            site: &self.place.forwarding.live.site,
+            keeps_trailers: self.origin.is_http2() && self.client.wire.is_none(),
+        };
+        self.client.pass_header(&header, ends).await.map(|()| is_final && ends)
+    }
+
+    fn begin_answer(&mut self) {
+        self.note_answer();
+        let response = self.origin.header();
         self.answer = if response.headers.contains_key(header::CONTENT_LENGTH) {
             Answer::Finite
-        } else if response_header::is_event_stream(&response) {
+        } else if response_header::is_event_stream(response) {
             self.place.give_up();
             Answer::EventStream
         } else {
@@ -205,7 +204,6 @@ impl<'a, 'p, 'w> Relay<'a, 'p, 'w> {
         if self.worker.is_draining() {
             self.client.close_after();
         }
-        self.client.write_header(response, ends).await.map(|()| ends)
     }
 
     /// Returns whether that ends the answer.
@@ -228,9 +226,10 @@ impl<'a, 'p, 'w> Relay<'a, 'p, 'w> {
         Ok(ends)
     }
 
-    async fn pass_upgrade(&mut self, mut response: Box<ResponseHeader>) -> Result<Ending, Failure> {
-        response_header::for_tunnel(&mut response, self.client.request(), self.origin.was_upgraded())?;
-        self.note_answer(&response);
+    async fn pass_upgrade(&mut self) -> Result<Ending, Failure> {
+        let (request, was_offered) = (self.client.request(), self.origin.was_upgraded());
+        let response = response_header::for_tunnel(self.origin.header(), request, was_offered)?;
+        self.note_answer();
         self.place.give_up();
         self.client.write_header(response, false).await.map(|()| Ending::Tunnel)
     }
@@ -242,7 +241,8 @@ impl<'a, 'p, 'w> Relay<'a, 'p, 'w> {
         self.client.finish(trailers).await.map(|()| Ending::Complete)
     }
 
-    fn note_answer(&mut self, response: &ResponseHeader) {
+    fn note_answer(&mut self) {
+        let response = self.origin.header();
         let (status, took) = (response.status.as_u16(), self.began.elapsed());
         self.record.status = status;
         self.record.upstream.get_or_insert_default().answer = Some((status, took));

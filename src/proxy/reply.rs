@@ -87,12 +87,12 @@ impl Reply {
         }
     }
 
-    pub(super) fn into_parts(self) -> pingora::Result<(Box<ResponseHeader>, Bytes)> {
+    pub(super) fn into_parts(self) -> pingora::Result<(ResponseHeader, Bytes)> {
         let mut response = ResponseHeader::build_no_case(self.status, Some(self.headers.len() + 2))?;
         response.insert_header(header::CONTENT_LENGTH, self.body.len())?;
         for (name, value) in self.headers {
             response.append_header(name, value)?;
         }
-        Ok((Box::new(response), self.body))
+        Ok((response, self.body))
     }
 }

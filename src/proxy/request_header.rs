@@ -3,12 +3,14 @@
 use std::io::Write;
 use std::net::IpAddr;
 
-use http::{HeaderName, HeaderValue, Uri, Version, header};
+use http::request::Parts;
+use http::{HeaderValue, Uri, Version, header};
 use pingora::http::RequestHeader;
 use smallvec::SmallVec;
 
 use super::facts::{self, Peer, Sender, X_FORWARDED_FOR, items};
 use super::failure::Rejection;
+use super::fields::{Fields, as_spelt, content_length, is_any};
 use crate::policy::Identity;
 use crate::telemetry::Record;
 
@@ -16,6 +18,28 @@ use crate::telemetry::Record;
 const MAX_CONNECTION_OPTIONS: usize = 9;
 /// A client that names one of these in `Connection` is trying to have it removed.
 const PROTECTED: [&str; 4] = ["host", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto"];
+const HOP_BY_HOP: [&str; 10] = [
+    "connection",
+    "keep-alive",
+    "proxy-connection",
+    "proxy-authenticate",
+    "proxy-authorization",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    "http2-settings",
+];
+/// Applications trust a proxy in front to name the client in these.
+const CLIENT_ADDRESS: [&str; 5] = ["Forwarded", "X-Real-IP", "X-Client-IP", "Client-IP", "X-Cluster-Client-IP"];
+
+pub struct ForOrigin<'a> {
+    pub sent: &'a RequestHeader,
+    pub hop: Hop,
+    pub peer: Peer,
+    pub sender: Sender,
+    pub record: &'a Record,
+}
 
 /// How the request is to be sent.
 #[derive(Clone, Copy)]
@@ -25,20 +49,11 @@ pub struct Hop {
     pub has_body: bool,
 }
 
-/// What is done with a field that the client sent.
-enum Treatment {
-    Keep,
-    Remove,
-    /// It names the client, as applications trust a proxy in front to do.
-    ClientAddress,
-}
-
 /// Refuses what two parsers could read differently.
 pub fn check(request: &RequestHeader) -> Result<(), Rejection> {
     for (count, option) in (1..).zip(items(&request.headers, &header::CONNECTION)) {
         let is_token = option.iter().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(byte));
-        let is_protected = PROTECTED.iter().any(|name| option.eq_ignore_ascii_case(name.as_bytes()));
-        if count > MAX_CONNECTION_OPTIONS || !is_token || is_protected {
+        if count > MAX_CONNECTION_OPTIONS || !is_token || is_any(option, &PROTECTED) {
             return Err(Rejection::BadRequest);
         }
     }
@@ -53,168 +68,157 @@ pub fn check(request: &RequestHeader) -> Result<(), Rejection> {
 pub fn upgrades(request: &RequestHeader) -> impl Iterator<Item = &[u8]> {
     let carries_http = |protocol: &[u8]| {
         let name = protocol.split(|&byte| byte == b'/').next().unwrap_or_default().trim_ascii();
-        let is_draft_of_http2 = name.get(..2).is_some_and(|start| start.eq_ignore_ascii_case(b"h2"));
-        is_draft_of_http2 || name.eq_ignore_ascii_case(b"http") || name.eq_ignore_ascii_case(b"tls")
+        // The drafts of HTTP/2 have names such as `h2-14`.
+        starts_with(name, "h2") || is_any(name, &["http", "tls"])
     };
     let is_protocol =
         |protocol: &[u8]| protocol.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-._+/".contains(byte));
     items(&request.headers, &header::UPGRADE).filter(move |protocol| is_protocol(protocol) && !carries_http(protocol))
 }
 
-pub fn for_origin(
-    sent: &RequestHeader,
-    hop: Hop,
-    peer: Peer,
-    sender: Sender,
-    record: &Record,
-) -> pingora::Result<Box<RequestHeader>> {
-    let mut request = Box::new(sent.clone());
-    clean(&mut request, sent, peer, sender)?;
-
-    let host = match sent.headers.get(header::HOST) {
-        Some(host) if !host.is_empty() => host.clone(),
-        _ => {
-            let host = sent.uri.authority().map_or(facts::NO_HOST, |authority| authority.as_str());
-            request.insert_header(header::HOST, host)?;
-            request.headers[header::HOST].clone()
+impl ForOrigin<'_> {
+    /// The method and the target, and the fields that say how the message ends.
+    pub fn framing(&self) -> Result<Parts, http::Error> {
+        let Self { sent, hop, .. } = *self;
+        let (mut request, ()) = http::Request::new(()).into_parts();
+        request.method = sent.method.clone();
+        let length = content_length(&sent.headers);
+        let is_chunked = hop.has_body && length.is_none();
+        if let Some(length) = length {
+            request.headers.insert(header::CONTENT_LENGTH, length);
         }
-    };
-    let chain = forwarded_for(sent, peer, sender);
-    if chain.is_empty() {
-        request.remove_header(&X_FORWARDED_FOR);
-    } else {
-        request.insert_header("X-Forwarded-For", chain)?;
-    }
-    request
-        .insert_header("X-Forwarded-Proto", HeaderValue::from_static(if sender.is_https { "https" } else { "http" }))?;
-    request.insert_header("X-Forwarded-Host", &host)?;
-    request.insert_header("X-Request-Id", &record.id)?;
-    if let Some(judged) = record.judged.as_ref().filter(|judged| judged.identity != Identity::Anonymous) {
-        request.insert_header("X-Robotgate-Agent", &*judged.agent)?;
-        request.insert_header("X-Robotgate-Identity", HeaderValue::from_static(judged.identity.name()))?;
+        if hop.is_http2 {
+            let uri = Uri::builder().scheme(if hop.is_tls { "https" } else { "http" }).authority(self.host());
+            request.uri = uri.path_and_query(sent.raw_path()).build()?;
+            return Ok(request);
+        }
+        request.uri = sent.uri.path_and_query().cloned().map(Uri::from).unwrap_or_default();
+        if is_chunked {
+            request.headers.insert(header::TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+        } else if sent.version == Version::HTTP_11 && upgrades(sent).next().is_some() {
+            let protocols = Vec::from_iter(upgrades(sent)).join(&b", "[..]);
+            request.headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
+            request.headers.insert(header::UPGRADE, protocols.try_into()?);
+        }
+        Ok(request)
     }
 
-    if let Some(length) = facts::repeated_length(&request.headers) {
-        request.insert_header(header::CONTENT_LENGTH, length)?;
-    }
-    if hop.is_http2 {
-        frame_for_http2(&mut request, sent, hop, &host)?;
-    } else {
-        frame_for_http1(&mut request, sent, hop)?;
-    }
-    Ok(request)
-}
-
-/// Removes what was meant for this hop, and what only robotgate may say.
-fn clean(request: &mut RequestHeader, sent: &RequestHeader, peer: Peer, sender: Sender) -> pingora::Result<()> {
-    for option in items(&sent.headers, &header::CONNECTION) {
-        if let Ok(name) = HeaderName::from_bytes(option) {
-            request.remove_header(&name);
+    pub fn add_fields(&self, fields: &mut Fields) {
+        let Self { sent, hop, sender, record, .. } = *self;
+        let host = self.host();
+        if !hop.is_http2 {
+            fields.add("Host", host);
+        } else if sent.version == Version::HTTP_2 && sent.headers.contains_key(header::TE) {
+            fields.add("TE", "trailers");
+        }
+        self.add_clients_fields(fields);
+        let chain = self.forwarded_for();
+        if !chain.is_empty() {
+            fields.add("X-Forwarded-For", chain);
+        }
+        fields.add("X-Forwarded-Proto", scheme(sender));
+        fields.add("X-Forwarded-Host", host);
+        fields.add("X-Request-Id", &record.id);
+        if let Some(judged) = record.judged.as_ref().filter(|judged| judged.identity != Identity::Anonymous) {
+            fields.add("X-Robotgate-Agent", &*judged.agent);
+            fields.add("X-Robotgate-Identity", judged.identity.name());
         }
     }
-    for name in sent.headers.keys() {
-        match (treatment(name.as_str()), peer.address) {
-            (Treatment::Remove, _) => _ = request.remove_header(name),
-            (Treatment::ClientAddress, Some(address)) if !sender.peer_may_be_proxy => {
-                let value = if name == header::FORWARDED { forwarded(address, sender) } else { address.to_string() };
-                request.insert_header(name, value)?;
+
+    fn add_clients_fields(&self, fields: &mut Fields) {
+        let Self { sent, hop, peer, sender, .. } = *self;
+        let options = SmallVec::<[_; 2]>::from_iter(items(&sent.headers, &header::CONNECTION));
+        let direct_client = peer.address.filter(|_| !sender.peer_may_be_proxy);
+        let (mut cookies, mut names_an_address) = (SmallVec::<[_; 1]>::new(), false);
+        let spelt = sent.case_header_iter().map(|(name, value)| (name.as_slice(), value));
+        for (name, value) in as_spelt(&sent.headers, spelt) {
+            // Pingora drops an HTTP/2 origin's 100, so the client has had ours.
+            let is_answered = hop.is_http2 && is_any(name, &["expect"]);
+            let is_option = options.iter().any(|option| option.eq_ignore_ascii_case(name));
+            if is_answered || is_option || is_not_the_clients_to_send(name) {
+                continue;
             }
-            _ => {}
+            if direct_client.is_some() && is_any(name, &CLIENT_ADDRESS) {
+                names_an_address = true;
+            } else if is_any(name, &["cookie"]) {
+                cookies.push(value.as_bytes());
+            } else {
+                fields.add(name, value);
+            }
+        }
+        // HTTP/2 splits cookies into fields, and an HTTP/1 origin may read only the first.
+        match cookies[..] {
+            [] => {}
+            [only] => fields.add("Cookie", only),
+            _ => fields.add("Cookie", cookies.join(&b"; "[..])),
+        }
+        if let Some(address) = direct_client
+            && names_an_address
+        {
+            for name in CLIENT_ADDRESS.into_iter().filter(|&name| sent.headers.contains_key(name)) {
+                fields.add(name, if name == "Forwarded" { forwarded(address, sender) } else { address.to_string() });
+            }
         }
     }
-    Ok(())
+
+    fn host(&self) -> &[u8] {
+        match self.sent.headers.get(header::HOST) {
+            Some(host) if !host.is_empty() => host.as_bytes(),
+            _ => self.sent.uri.authority().map_or(facts::NO_HOST, |authority| authority.as_str()).as_bytes(),
+        }
+    }
+
+    fn forwarded_for(&self) -> Vec<u8> {
+        let Self { sent, peer, sender, .. } = *self;
+        let mut chain = Vec::with_capacity(64);
+        if sender.peer_is_trusted {
+            for hops in sent.headers.get_all(X_FORWARDED_FOR) {
+                chain.extend_from_slice(hops.as_bytes());
+                chain.extend_from_slice(b", ");
+            }
+        }
+        // Some other `client_ip_header` named the client.
+        if chain.is_empty()
+            && sender.client.address != peer.address
+            && let Some(client) = sender.client.address
+        {
+            _ = write!(chain, "{client}, ");
+        }
+        match peer.address {
+            Some(address) => _ = write!(chain, "{address}"),
+            None => chain.truncate(chain.len().saturating_sub(2)),
+        }
+        chain
+    }
 }
 
-fn treatment(name: &str) -> Treatment {
-    match name {
-        "connection"
-        | "keep-alive"
-        | "proxy-connection"
-        | "proxy-authenticate"
-        | "proxy-authorization"
-        | "te"
-        | "trailer"
-        | "transfer-encoding"
-        | "upgrade"
-        | "http2-settings" => Treatment::Remove,
-        "forwarded" | "x-real-ip" | "x-client-ip" | "client-ip" | "x-cluster-client-ip" => Treatment::ClientAddress,
-        _ if name.starts_with("x-robotgate-") => Treatment::Remove,
-        _ if !name.contains('_') => Treatment::Keep,
+/// It was meant for this hop, or only robotgate may say it.
+fn is_not_the_clients_to_send(name: &[u8]) -> bool {
+    if name.contains(&b'_') {
         // CGI and its heirs read `_` as `-`, so those spellings are forgeries too.
-        _ => {
-            let name = name.replace('_', "-");
-            let is_ours = name.starts_with("x-forwarded-") || name == "x-request-id";
-            if is_ours || !matches!(treatment(&name), Treatment::Keep) { Treatment::Remove } else { Treatment::Keep }
-        }
+        let name = Vec::from_iter(name.iter().map(|&byte| if byte == b'_' { b'-' } else { byte }));
+        return starts_with(&name, "x-forwarded-")
+            || is_any(&name, &CLIENT_ADDRESS)
+            || is_not_the_clients_to_send(&name);
     }
+    is_any(name, &HOP_BY_HOP)
+        || is_any(name, &PROTECTED)
+        || is_any(name, &["content-length", "x-request-id"])
+        || starts_with(name, "x-robotgate-")
+}
+
+fn starts_with(name: &[u8], start: &str) -> bool {
+    name.get(..start.len()).is_some_and(|name| name.eq_ignore_ascii_case(start.as_bytes()))
 }
 
 /// RFC 7239.
 fn forwarded(address: IpAddr, sender: Sender) -> String {
-    let scheme = if sender.is_https { "https" } else { "http" };
     match address {
-        IpAddr::V4(_) => format!("for={address};proto={scheme}"),
-        IpAddr::V6(_) => format!("for=\"[{address}]\";proto={scheme}"),
+        IpAddr::V4(_) => format!("for={address};proto={}", scheme(sender)),
+        IpAddr::V6(_) => format!("for=\"[{address}]\";proto={}", scheme(sender)),
     }
 }
 
-fn forwarded_for(sent: &RequestHeader, peer: Peer, sender: Sender) -> Vec<u8> {
-    let mut chain = Vec::with_capacity(64);
-    if sender.peer_is_trusted {
-        for hops in sent.headers.get_all(X_FORWARDED_FOR) {
-            chain.extend_from_slice(hops.as_bytes());
-            chain.extend_from_slice(b", ");
-        }
-    }
-    // Some other `client_ip_header` named the client.
-    if chain.is_empty()
-        && sender.client.address != peer.address
-        && let Some(client) = sender.client.address
-    {
-        _ = write!(chain, "{client}, ");
-    }
-    match peer.address {
-        Some(address) => _ = write!(chain, "{address}"),
-        None => chain.truncate(chain.len().saturating_sub(2)),
-    }
-    chain
-}
-
-fn frame_for_http1(request: &mut RequestHeader, sent: &RequestHeader, hop: Hop) -> pingora::Result<()> {
-    request.set_version(Version::HTTP_11);
-    if hop.has_body && !request.headers.contains_key(header::CONTENT_LENGTH) {
-        request.insert_header(header::TRANSFER_ENCODING, "chunked")?;
-    }
-    if sent.version == Version::HTTP_11 && !request.headers.contains_key(header::TRANSFER_ENCODING) {
-        let protocols = SmallVec::<[_; 2]>::from_iter(upgrades(sent));
-        if !protocols.is_empty() {
-            request.insert_header(header::CONNECTION, "Upgrade")?;
-            request.insert_header(header::UPGRADE, protocols.join(&b", "[..]))?;
-        }
-    }
-    // HTTP/2 splits cookies into fields, and an HTTP/1 origin may read only the first.
-    let cookies = request.headers.get_all(header::COOKIE);
-    if cookies.iter().nth(1).is_some() {
-        let joined = Vec::from_iter(cookies.iter().map(HeaderValue::as_bytes)).join(&b"; "[..]);
-        request.insert_header(header::COOKIE, joined)?;
-    }
-    Ok(())
-}
-
-fn frame_for_http2(
-    request: &mut RequestHeader,
-    sent: &RequestHeader,
-    hop: Hop,
-    host: &HeaderValue,
-) -> pingora::Result<()> {
-    request.remove_header(&header::HOST);
-    // Pingora drops an HTTP/2 origin's 100, so the client has had ours.
-    request.remove_header(&header::EXPECT);
-    if sent.version == Version::HTTP_2 && sent.headers.contains_key(header::TE) {
-        request.insert_header(header::TE, "trailers")?;
-    }
-    let uri = Uri::builder().scheme(if hop.is_tls { "https" } else { "http" }).authority(host.as_bytes());
-    let uri = uri.path_and_query(sent.raw_path()).build();
-    request.set_uri(pingora::OrErr::or_err(uri, pingora::ErrorType::InvalidHTTPHeader, "no URL can hold it")?);
-    Ok(())
+fn scheme(sender: Sender) -> &'static str {
+    if sender.is_https { "https" } else { "http" }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, watch};
 
 use super::origin::{Connections, Sockets};
+use super::outbox::Outbox;
 use super::tls;
 use crate::config::{Address, Limits, Listener};
 use crate::gate::App;
@@ -38,6 +39,7 @@ pub struct Edge {
 pub struct Worker {
     pub(super) edge: Arc<Edge>,
     pub(super) origins: Arc<Connections>,
+    pub(super) outbox: Outbox,
     pub(super) draining: watch::Sender<bool>,
 }
 
@@ -76,7 +78,13 @@ impl Edge {
 
 impl Worker {
     pub fn new(edge: Arc<Edge>) -> Self {
-        Self { edge, origins: Arc::default(), draining: watch::Sender::new(false) }
+        Self { edge, origins: Arc::default(), outbox: Outbox::default(), draining: watch::Sender::new(false) }
+    }
+
+    /// No request is answered unless this runs, on the worker's own thread.
+    pub async fn send_for_ever(self: Arc<Self>) {
+        // A run is no longer than the list of requests that were ready, so it need not yield.
+        tokio::task::unconstrained(self.outbox.send_for_ever()).await;
     }
 
     pub fn drain(&self) {

@@ -87,6 +87,9 @@ impl Server {
         background.spawn(sources.clone().run());
         background.spawn(app.history.clone().save_for_ever());
         background.spawn(watcher.run(sources.clone(), hangup));
+        for thread in &threads {
+            background.spawn_on(thread.worker.clone().send_for_ever(), &thread.runtime);
+        }
         // Its connection is driven where it is made, and must not wait behind a reload.
         let shared = app.clone();
         background.spawn_on(async move { shared.store.run().await }, &threads[0].runtime);
@@ -204,8 +207,7 @@ impl Signals {
 impl Thread {
     /// Tasks never move between workers: stealing them costs more than it evens out.
     fn start(edge: &Arc<Edge>) -> std::io::Result<Self> {
-        // Looking for new events less often lets the requests in hand finish together.
-        let runtime = Builder::new_current_thread().event_interval(1024).enable_all().build()?;
+        let runtime = Builder::new_current_thread().enable_all().build()?;
         let (handle, (stop, stopped)) = (runtime.handle().clone(), oneshot::channel());
         std::thread::Builder::new().name("worker".into()).spawn(move || {
             _ = runtime.block_on(stopped);

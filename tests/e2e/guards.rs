@@ -88,6 +88,18 @@ fn hop_by_hop_fields_stop_here_in_both_directions() {
 }
 
 #[test]
+fn a_large_header_keeps_all_its_fields_in_both_directions() {
+    let (target, value) = (format!("/a?{}", "q".repeat(20_000)), "v".repeat(20_000));
+    let field = format!("X-Large: {value}");
+    let request = format!("GET {target} HTTP/1.1\r\nHost: a\r\n{field}\r\n\r\n");
+    let origin = Origin::answering(move |_| reply(200, &[&field, "X-Last: 1"], "page"));
+    let answer = Setup::before(&origin).start().ask(&request);
+    assert_eq!((answer.header("x-large"), answer.header("x-last"), &*answer.text()), (&*value, "1", "page"));
+    let asked = origin.last(&target);
+    assert_eq!((asked.header("x-large"), asked.header("x-forwarded-host")), (&*value, "a"));
+}
+
+#[test]
 fn an_odd_answer_is_normalised_or_called_what_it_is() {
     let fields = |count| String::from_iter((0..count).map(|n| format!("X-{n}: a\r\n")));
     let origin = Origin::handling(move |request, connection| match request.target() {
@@ -228,6 +240,19 @@ fn late_input_does_not_cut_the_last_answer() {
         pause(100);
         assert_eq!(connection.read().unwrap().body.len(), 300_000);
     }
+}
+
+#[test]
+fn a_client_that_asked_to_close_is_not_waited_for_after_a_small_answer() {
+    let origin = Origin::answering(|_| reply(200, &[], "page"));
+    let proxy = Setup::before(&origin).start();
+    let mut connection = proxy.connect();
+    connection.write(GET.replace("Host", "Connection: close\r\nHost")).unwrap();
+    pause(1000);
+    assert_eq!(proxy.metric("robotgate_connections", &[]), 0.0);
+    connection.write("\r\n").unwrap();
+    pause(100);
+    assert_eq!(connection.read().unwrap().text(), "page");
 }
 
 #[test]

@@ -8,4 +8,4 @@ mod session;
 pub use connect::{ConnectError, Sockets, connect};
 pub use idle::Connections;
 pub use own::OwnRequests;
-pub use session::{Connection, Origin};
+pub use session::{Connection, Origin, Part};
