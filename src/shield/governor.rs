@@ -23,6 +23,8 @@ const CRAWL_AFTER: Duration = Duration::from_secs(3);
 const LULL: Duration = Duration::from_secs(3);
 const LONGEST_LULL: Duration = Duration::from_secs(15);
 const LULL_EVERY: Duration = Duration::from_secs(40);
+/// About half, when each visitor is challenged and then served. A lull would only lengthen their queue.
+const TURNED_AWAY_IN_A_CROWD: Range<f32> = 0.4..0.75;
 
 pub struct Governor {
     pub limit: Limit,
@@ -34,7 +36,7 @@ pub struct Governor {
     /// The first trouble since nobody was last waiting.
     pressed_since: Option<Instant>,
     lull: Option<Range<Instant>>,
-    /// The share of those who lately had to wait that got no place.
+    /// The share of those who lately met a queue that got no place.
     turned_away: f32,
 }
 
@@ -87,7 +89,7 @@ impl Governor {
         }
     }
 
-    pub fn note_end_of_wait(&mut self, was_turned_away: bool) {
+    pub fn note_turn(&mut self, was_turned_away: bool) {
         self.turned_away += (f32::from(was_turned_away) - self.turned_away) / (16 + 4 * self.limit.places()) as f32;
     }
 
@@ -177,7 +179,8 @@ impl Governor {
         let is_crawled = self.pressed_since.is_some_and(|since| now - since >= CRAWL_AFTER)
             && self.pace(lanes, now) == Pace::Crawled;
         let is_unsure = || lanes.wanting_places().any(|lane| lane.cost.was_learned_under_load());
-        if is_crawled && self.limit.fixed().is_none() && is_unsure() {
+        let may_be_a_crowd = TURNED_AWAY_IN_A_CROWD.contains(&self.turned_away);
+        if is_crawled && !may_be_a_crowd && self.limit.fixed().is_none() && is_unsure() {
             self.lull = Some(now..now + LULL);
         }
     }

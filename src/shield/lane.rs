@@ -13,7 +13,9 @@ pub const PROOF_OF_WAITING: usize = 8;
 const SUSPICION: Duration = Duration::from_secs(30);
 /// In a tie for a place, a route counts as having waited this much longer. So none starves.
 const EDGE_OF_OPEN: Duration = Duration::from_secs(1);
-const EDGE_OF_PEOPLE: Duration = Duration::from_secs(10);
+const EDGE_OF_A_PASSING_QUEUE: Duration = Duration::from_secs(5);
+/// The greatest, since a crawl that is spread thinly makes passing queues too.
+const EDGE_OF_THE_KNOWN: Duration = Duration::from_secs(10);
 
 pub struct Lane {
     pub cost: Cost,
@@ -100,10 +102,10 @@ impl Lane {
             claim += EDGE_OF_OPEN;
         }
         if !self.queue.occupied.is_standing(now) {
-            claim += EDGE_OF_PEOPLE;
+            claim += EDGE_OF_A_PASSING_QUEUE;
         }
         if self.queue.best_rank().is_some_and(Rank::is_known) {
-            claim += EDGE_OF_PEOPLE;
+            claim += EDGE_OF_THE_KNOWN;
         }
         claim
     }

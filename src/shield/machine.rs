@@ -107,6 +107,10 @@ impl Shield {
         }
         // Whoever waits already has no right to a place that is free.
         if self.has_place(route, rank, now) {
+            // Those who pass a queue count too, or a crowd that comes back with passes would seem to be turned away.
+            if !self.lanes[route].queue.is_empty() {
+                self.governor.note_turn(false);
+            }
             let stage = Stage::Working(self.start_work(route, now));
             self.requests.insert(Request { arrival, stage });
             return ticket;
@@ -257,7 +261,7 @@ impl Shield {
     }
 
     fn end_wait(&mut self, waiter: Waiter, stage: Stage, now: Instant) {
-        self.governor.note_end_of_wait(matches!(stage, Stage::Shed { .. }));
+        self.governor.note_turn(matches!(stage, Stage::Shed { .. }));
         let request = &mut self.requests[waiter.ticket.0];
         request.stage = stage;
         self.lanes.change(request.arrival.route, now, |lane| {

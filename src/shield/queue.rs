@@ -52,7 +52,7 @@ impl Occupied {
         self.0 = if waiting == 0 { None } else { self.0.or(Some(now)) };
     }
 
-    pub fn lasted(self, now: Instant) -> Duration {
+    fn lasted(self, now: Instant) -> Duration {
         self.0.map_or(Duration::ZERO, |since| now - since)
     }
 

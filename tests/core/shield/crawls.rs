@@ -1,5 +1,7 @@
 //! What people meet with under crawls and on busy days. Each world runs on several seeds.
 
+use std::ops::Range;
+
 use robotgate::shield::{Content, Who};
 
 use super::origin::Server::{self, Cores, Refusing, Workers};
@@ -7,7 +9,7 @@ use super::world::Pace::{AtOnce, PerSecond};
 use super::world::Sender::{self, Disguised, Is, Newcomer, Program, Regular};
 use super::world::{Experience, Stream, Url, World};
 
-const SEEDS: std::ops::Range<u64> = 0..3;
+const SEEDS: Range<u64> = 0..3;
 const CRAWL_BEGINS: f64 = 10.0;
 
 const fn page(template: &'static str, seconds: f64) -> Url {
@@ -54,8 +56,12 @@ fn people(server: Server, url: Url) -> [Stream; 3] {
     [stream(Newcomer, ARTICLE, 8.0), stream(Regular, url, pace), stream(Newcomer, url, pace)]
 }
 
-fn expect(mut world: World, holds: impl Fn(&[Experience]) -> bool) {
-    for seed in SEEDS {
+fn expect(world: World, holds: impl Fn(&[Experience]) -> bool) {
+    expect_on(SEEDS, world, holds);
+}
+
+fn expect_on(seeds: Range<u64>, mut world: World, holds: impl Fn(&[Experience]) -> bool) {
+    for seed in seeds {
         world.seed = seed;
         let met = world.run();
         assert!(holds(&met), "{:?}, seed {seed}: {met:#?}", world.server);
@@ -106,6 +112,14 @@ fn a_busy_day_is_no_crawl() {
         let rush = stream(Newcomer, FILTER, 0.65 * capacity(server, FILTER));
         expect(World { counted: 12.0..30.0, ..world(server, &[stream(Newcomer, ARTICLE, 8.0), rush]) }, do_not_notice);
     }
+}
+
+#[test]
+fn a_crowd_that_was_challenged_during_a_start_is_not_then_held_like_a_crawl() {
+    let server = Workers(64);
+    let streams = [stream(Newcomer, ARTICLE, 8.0), stream(Newcomer, FILTER, 0.65 * capacity(server, FILTER))];
+    let crowd = World { counted: 12.0..30.0, ..world(server, &streams) };
+    expect_on(0..10, crowd, |met| are_served(met) && met[1].interrupted() < 0.25);
 }
 
 #[test]

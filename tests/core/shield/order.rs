@@ -110,6 +110,17 @@ fn an_open_route_wins_a_tie_and_a_closed_one_does_not_starve() {
 }
 
 #[test]
+fn known_visitors_in_a_standing_queue_go_before_a_stranger_on_another_route() {
+    let mut door = Door::with_places(1);
+    let working = door.arrive(READ);
+    let known = [1, 2].map(|pass| door.arrive(Arrival { who: Who::PassHolder(pass), ..READ }));
+    door.pass(3000);
+    let stranger = door.arrive(Arrival { route: RouteId(11), ..READ });
+    door.pass(100);
+    assert_eq!(door.order_after(working), [known[1], known[0], stranger]);
+}
+
+#[test]
 fn each_kind_waits_its_own_time() {
     let mut door = Door::with_places(1);
     door.arrive(READ);
