@@ -84,9 +84,9 @@ impl Exchange<'_, '_> {
     async fn forward(&mut self, forwarding: &Forwarding, place: &mut Place<'_>) -> Result<(), Failure> {
         let pool = forwarding.live.pool.as_deref().ok_or(Rejection::UnknownHost)?;
         let mut upload = Upload::new(self.client.session.is_body_empty());
-        let mut is_second_try = false;
+        let mut lost_by = None;
         loop {
-            let Connected { endpoint, connection, was_pooled } = self.connect(pool, is_second_try).await?;
+            let Connected { endpoint, connection, was_pooled } = self.connect(pool, lost_by.as_ref()).await?;
             let relayed = self.send_and_relay(forwarding, place, &endpoint, connection, &mut upload).await;
             let Err(Failure::ConnectionLost { is_unprocessed, .. }) = &relayed else { return relayed };
 
@@ -94,23 +94,28 @@ impl Exchange<'_, '_> {
             // very request, which must not take down every origin in turn.
             let is_safe = *is_unprocessed || self.client.request().method.is_idempotent();
             let has_a_chance = *is_unprocessed || was_pooled || pool.endpoint_count() > 1;
+            let is_second_try = lost_by.is_some();
             if is_second_try || self.client.is_answered || !is_safe || !has_a_chance || !upload.can_be_replayed() {
                 return relayed;
             }
-            is_second_try = true;
+            lost_by = Some(endpoint);
         }
     }
 
-    /// Nothing has been sent, so any method may try another address.
-    async fn connect(&mut self, pool: &Pool, must_be_new: bool) -> Result<Connected, Failure> {
+    /// Nothing has been sent, so any method may try another address. A second try avoids the one that it was
+    /// `lost_by`, since a dying origin goes on accepting for a moment.
+    async fn connect(&mut self, pool: &Pool, lost_by: Option<&Arc<Endpoint>>) -> Result<Connected, Failure> {
         let upstream = self.record.upstream.get_or_insert_default();
         let (mut pauses, mut connects) = (PAUSES_MS.iter(), 0);
         loop {
-            let endpoint = pool.pick().ok_or_else(|| Failure::Unreachable(anyhow!("no upstream's name resolves")))?;
+            let endpoint =
+                pool.pick(lost_by).ok_or_else(|| Failure::Unreachable(anyhow!("no upstream's name resolves")))?;
             upstream.address = Some(endpoint.label.clone());
             let is_http2 =
                 endpoint.speaks_only_http2() || (endpoint.tls.is_some() && facts::is_grpc(self.client.request()));
-            if !must_be_new && let Some(connection) = self.worker.origins.take(&endpoint, is_http2, Instant::now()) {
+            if lost_by.is_none()
+                && let Some(connection) = self.worker.origins.take(&endpoint, is_http2, Instant::now())
+            {
                 return Ok(Connected { endpoint, connection, was_pooled: true });
             }
             let error = match Box::pin(open(self.worker, &endpoint, is_http2)).await {

@@ -64,16 +64,17 @@ impl Pool {
         Self { upstreams, roots, limits, client, endpoints, turn, next_check, checking, unresolved, is_watched }
     }
 
-    /// The next healthy endpoint. With none, any: a health check can be wrong.
-    pub fn pick(&self) -> Option<Arc<Endpoint>> {
+    /// The next healthy endpoint, and `suspect` only if no other is. With none, any: a health check can be wrong.
+    pub fn pick(&self, suspect: Option<&Arc<Endpoint>>) -> Option<Arc<Endpoint>> {
         let endpoints = self.endpoints.load();
         if endpoints.len() <= 1 {
             return endpoints.first().cloned();
         }
         let turn = self.turn.fetch_add(1, Ordering::Relaxed);
-        let mut healthy = endpoints.iter().filter(|endpoint| endpoint.is_healthy());
-        let place = turn.checked_rem(healthy.clone().count());
-        place.and_then(|place| healthy.nth(place)).or(endpoints.get(turn % endpoints.len())).cloned()
+        let is_suspect = |endpoint| suspect.is_some_and(|suspect| Arc::ptr_eq(suspect, endpoint));
+        let mut healthy = endpoints.iter().filter(|&endpoint| endpoint.is_healthy() && !is_suspect(endpoint));
+        let next = turn.checked_rem(healthy.clone().count()).and_then(|place| healthy.nth(place));
+        next.or(suspect.filter(|suspect| suspect.is_healthy())).or(endpoints.get(turn % endpoints.len())).cloned()
     }
 
     /// Takes `endpoint` out of turn, and has its name looked up again.

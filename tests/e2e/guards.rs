@@ -183,6 +183,16 @@ fn a_request_that_kills_its_connection_is_sent_once_more_on_a_new_one() {
 }
 
 #[test]
+fn a_request_that_one_origin_loses_is_sent_again_to_another() {
+    let dying = Origin::handling(|_, _| (pause(5), Err(ErrorKind::Other.into())).1);
+    let well = Origin::new();
+    let proxy = Setup::before(&well).site(&format!("upstream: ['{}', '{}']", dying.url(), well.url())).start();
+    let client = || (0..20).for_each(|_| assert_eq!(proxy.ask(GET).status(), 200));
+    std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(client)));
+    assert!(!dying.requests("/a").is_empty());
+}
+
+#[test]
 fn an_early_answer_is_passed_on_though_the_origin_neither_reads_nor_closes() {
     let origin = Origin::handling(|_, connection| {
         pause(300);
