@@ -1,6 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t robotgate .
 
-ARG BUILD_BASE=rust:1.95-bookworm
+ARG BUILD_BASE=rust:1.100-bookworm
 ARG RUNTIME_BASE=scratch
 
 FROM ${BUILD_BASE} AS build

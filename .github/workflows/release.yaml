@@ -11,7 +11,7 @@ jobs:
   test:
     runs-on: ubuntu-24.04
     # Debian, since Ubuntu's chromium is only a snap. Privileged, since one test needs a mount namespace.
-    container: { image: "rust:1.95-bookworm", options: --privileged }
+    container: { image: "rust:1.100-bookworm", options: --privileged }
     steps:
       - uses: actions/checkout@v7
       - uses: mamba-org/setup-micromamba@v3

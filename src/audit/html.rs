@@ -1,7 +1,7 @@
 //! The report as one self-contained page.
 
 use indicatif::HumanCount;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::Report;
 use super::report::Hour;
@@ -39,7 +39,7 @@ impl Report {
     }
 }
 
-fn table(table: &Table) -> Markup {
+fn table(table: &Table) -> Html {
     let rows = table.rows.iter().map(|row| {
         html! {
             @for cell in row {
@@ -63,7 +63,7 @@ fn without_backticks(text: &str) -> String {
     text.split('`').enumerate().map(|(at, part)| if at % 2 == 1 { format!("“{part}”") } else { part.into() }).collect()
 }
 
-fn timeline(hours: &[Hour]) -> Markup {
+fn timeline(hours: &[Hour]) -> Html {
     let Some((first, last)) = hours.first().zip(hours.last()) else { return html! {} };
     let offset = |hour: &Hour| (hour.start.as_second() - first.start.as_second()) / 3600;
     let step = offset(last) / MOST_COLUMNS + 1;

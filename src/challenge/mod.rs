@@ -46,7 +46,7 @@ const MOST_PASSES: usize = 100_000;
 /// Under 1 kB each, and needed only while a page redirects or is reloaded.
 const MOST_NAVIGATIONS: usize = 10_000;
 
-type Networks = Arc<Mutex<SmallVec<[IpAddr; 2]>>>;
+type Networks = Arc<Mutex<SmallVec<IpAddr, 2>>>;
 
 pub struct Passes {
     key: hmac::Key,

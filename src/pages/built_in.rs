@@ -1,6 +1,6 @@
 //! robotgate's own page. It is small and on one line, so that nginx can carry it in a header.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 use super::Page;
 
@@ -20,7 +20,7 @@ pub fn render(page: &Page, contact: Option<&str>) -> String {
                 meta name="referrer" content="same-origin";
                 link rel="icon" href="data:,";
                 title { (page.title()) }
-                style { (PreEscaped(STYLE)) }
+                style { (Html::from_already_escaped_const(STYLE)) }
             }
             body { main {
                 h1 { (page.title()) }
@@ -38,10 +38,10 @@ pub fn render(page: &Page, contact: Option<&str>) -> String {
     markup.into_string()
 }
 
-pub fn contact_line(contact: Option<&str>) -> Markup {
+pub fn contact_line(contact: Option<&str>) -> Html {
     html! { @if let Some(contact) = contact { p dir="auto" { (contact) } } }
 }
 
-pub fn id_line(page: &Page) -> Markup {
+pub fn id_line(page: &Page) -> Html {
     html! { p { (page.words.request_id) ": " (page.request_id) } }
 }

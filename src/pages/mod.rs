@@ -8,7 +8,7 @@ mod words;
 use std::sync::Arc;
 
 use http::StatusCode;
-use maud::Markup;
+use maud::Html;
 pub use template::{Template, TemplateError};
 pub use widget::{button_fits, challenge_widget, retry_widget};
 pub use words::Words;
@@ -49,7 +49,7 @@ pub struct Page<'a> {
     /// In seconds.
     pub retry_after: Option<u64>,
     /// What takes the visitor on to the page that they asked for.
-    pub widget: Option<Markup>,
+    pub widget: Option<Html>,
 }
 
 impl Pages {

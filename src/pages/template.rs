@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Once;
 
 use http::StatusCode;
+use maud::Html;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
 
 use super::built_in::{contact_line, id_line};
@@ -60,21 +61,21 @@ impl Template {
                 return None;
             }
         };
-        if let Some(widget) = page.widget.as_ref().filter(|widget| !html.contains(&widget.0)) {
-            html.push_str(&widget.0);
+        if let Some(widget) = page.widget.clone().map(Html::into_string).filter(|widget| !html.contains(widget)) {
+            html.push_str(&widget);
         }
         if !self.variables.contains("contact") {
-            html.push_str(&contact_line(contact).0);
+            html.push_str(&contact_line(contact).into_string());
         }
         if !self.variables.contains("request_id") {
-            html.push_str(&id_line(page).0);
+            html.push_str(&id_line(page).into_string());
         }
         Some(html)
     }
 }
 
 fn context(page: &Page, contact: Option<&str>) -> BTreeMap<&'static str, Value> {
-    let widget = page.widget.as_ref().map(|widget| widget.0.clone()).unwrap_or_default();
+    let widget = page.widget.clone().unwrap_or_default().into_string();
     BTreeMap::from([
         ("status", page.status.as_u16().into()),
         ("title", page.title().into()),

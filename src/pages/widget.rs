@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Html, html};
 
 use super::Words;
 use crate::challenge::{COOKIE, FROM, GO, LIFE, ZERO_BITS, form_fields};
@@ -14,7 +14,7 @@ static RETRY: LazyLock<String> = LazyLock::new(|| script("setTimeout(leave, data
 ///
 /// The form has no `action`, which keeps the URL's fragment, and so its fields must repeat the query.
 /// `button` is the request's target with the token, and `carried` the token for the script's Referer.
-pub fn challenge_widget(words: &Words, ticket: &str, button: Option<(&[u8], &str)>, carried: &str) -> Markup {
+pub fn challenge_widget(words: &Words, ticket: &str, button: Option<(&[u8], &str)>, carried: &str) -> Html {
     html! {
         div #robotgate data-ticket=(ticket) data-token=(carried) data-done=(words.done) {
             p role="status" {}
@@ -23,24 +23,24 @@ pub fn challenge_widget(words: &Words, ticket: &str, button: Option<(&[u8], &str
             }
             a href="/" hidden { (words.back) }
         }
-        script { (PreEscaped(&*SOLVE)) }
+        script { (Html::from_already_escaped_const(&SOLVE)) }
     }
 }
 
 /// Its script leaves just before the `Refresh` would, and so takes the token along unseen.
-pub fn retry_widget(carried: &str, seconds: u64) -> Markup {
+pub fn retry_widget(carried: &str, seconds: u64) -> Html {
     html! {
         div #robotgate data-token=(carried) data-wait=(seconds) {}
-        script { (PreEscaped(&*RETRY)) }
+        script { (Html::from_already_escaped_const(&RETRY)) }
     }
 }
 
 /// Whether the button for `target` takes at most `room` bytes for its query.
 pub fn button_fits(target: &[u8], room: usize) -> bool {
-    fields(target).0.len() <= room
+    fields(target).into_string().len() <= room
 }
 
-fn fields(target: &[u8]) -> Markup {
+fn fields(target: &[u8]) -> Html {
     html! { @for (name, value) in form_fields(target) { input type="hidden" name=(name) value=(value); } }
 }
 

@@ -4,6 +4,7 @@
 //! between the two, it is given only what frames the message, and the other fields are added here.
 
 use http::{HeaderMap, HeaderName, HeaderValue, header};
+use smallvec::SmallVec;
 
 use super::facts::items;
 
@@ -11,6 +12,9 @@ pub enum Fields<'a> {
     Http1(&'a mut Vec<u8>),
     Http2(&'a mut HeaderMap),
 }
+
+/// The fields that a `Connection` header names, which are for one hop only.
+pub struct ConnectionOptions<'a>(SmallVec<&'a [u8], 2>);
 
 impl Fields<'_> {
     /// Neither is checked, so both must come from a header that was parsed, or be robotgate's own.
@@ -32,6 +36,16 @@ impl Fields<'_> {
     }
 }
 
+impl<'a> ConnectionOptions<'a> {
+    pub fn of(headers: &'a HeaderMap) -> Self {
+        Self(items(headers, &header::CONNECTION).collect())
+    }
+
+    pub fn include(&self, name: &[u8]) -> bool {
+        self.0.iter().any(|option| option.eq_ignore_ascii_case(name))
+    }
+}
+
 /// The fields of `headers` as they were `spelt`. That is empty in HTTP/2, which has only lower case.
 pub fn as_spelt<'a>(
     headers: &'a HeaderMap,
@@ -48,7 +62,7 @@ pub fn is_any(name: &[u8], names: &[&str]) -> bool {
 
 /// Only once: Pingora accepts one that is given twice alike, and the next parser may not.
 pub fn content_length(headers: &HeaderMap) -> Option<HeaderValue> {
-    if items(headers, &header::CONNECTION).any(|option| is_any(option, &["content-length"])) {
+    if ConnectionOptions::of(headers).include(b"content-length") {
         return None;
     }
     HeaderValue::from_bytes(items(headers, &header::CONTENT_LENGTH).next()?).ok()

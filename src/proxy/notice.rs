@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 use std::time::Duration;
 
 use http::{HeaderName, HeaderValue, StatusCode, header};
-use maud::Markup;
+use maud::Html;
 
 use super::failure::Failure;
 use super::reply::Reply;
@@ -147,7 +147,7 @@ impl Notice<'_> {
         page.with(header::REFRESH, refresh.try_into().unwrap_or(seconds.into()))
     }
 
-    fn page(&self, occasion: Occasion, reason: &str, widget: Option<Markup>, record: &Record) -> Reply {
+    fn page(&self, occasion: Occasion, reason: &str, widget: Option<Html>, record: &Record) -> Reply {
         let page = Page {
             occasion,
             status: self.status,

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::facts::{self, Peer, Sender, X_FORWARDED_FOR, items};
 use super::failure::Rejection;
-use super::fields::{Fields, as_spelt, content_length, is_any};
+use super::fields::{ConnectionOptions, Fields, as_spelt, content_length, is_any};
 use crate::policy::Identity;
 use crate::telemetry::Record;
 
@@ -127,15 +127,14 @@ impl ForOrigin<'_> {
 
     fn add_clients_fields(&self, fields: &mut Fields) {
         let Self { sent, hop, peer, sender, .. } = *self;
-        let options = SmallVec::<[_; 2]>::from_iter(items(&sent.headers, &header::CONNECTION));
+        let options = ConnectionOptions::of(&sent.headers);
         let direct_client = peer.address.filter(|_| !sender.peer_may_be_proxy);
-        let (mut cookies, mut names_an_address) = (SmallVec::<[_; 1]>::new(), false);
+        let (mut cookies, mut names_an_address) = (SmallVec::<_, 1>::new(), false);
         let spelt = sent.case_header_iter().map(|(name, value)| (name.as_slice(), value));
         for (name, value) in as_spelt(&sent.headers, spelt) {
             // Pingora drops an HTTP/2 origin's 100, so the client has had ours.
             let is_answered = hop.is_http2 && is_any(name, &["expect"]);
-            let is_option = options.iter().any(|option| option.eq_ignore_ascii_case(name));
-            if is_answered || is_option || is_not_the_clients_to_send(name) {
+            if is_answered || options.include(name) || is_not_the_clients_to_send(name) {
                 continue;
             }
             if direct_client.is_some() && is_any(name, &CLIENT_ADDRESS) {

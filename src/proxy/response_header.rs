@@ -3,11 +3,10 @@
 use http::response::Parts;
 use http::{HeaderMap, HeaderValue, Method, StatusCode, Version, header};
 use pingora::http::{RequestHeader, ResponseHeader};
-use smallvec::SmallVec;
 
 use super::facts::items;
 use super::failure::Failure;
-use super::fields::{Fields, as_spelt, content_length, is_any};
+use super::fields::{ConnectionOptions, Fields, as_spelt, content_length, is_any};
 use super::request_header::upgrades;
 use crate::config::Site;
 use crate::robots::Target;
@@ -72,7 +71,7 @@ impl ForClient<'_> {
 
     pub fn add_fields(&self, fields: &mut Fields, request: &RequestHeader) {
         let response = self.response;
-        let options = SmallVec::<[_; 2]>::from_iter(items(&response.headers, &header::CONNECTION));
+        let options = ConnectionOptions::of(&response.headers);
         let spelt = response.case_header_iter().map(|(name, value)| (name.as_slice(), value));
         for (name, value) in as_spelt(&response.headers, spelt) {
             let is_kept = if is_any(name, &["upgrade"]) {
@@ -80,8 +79,7 @@ impl ForClient<'_> {
             } else if is_any(name, &["trailer"]) {
                 self.keeps_trailers
             } else {
-                let is_option = options.iter().any(|option| option.eq_ignore_ascii_case(name));
-                !is_option && !is_any(name, &HOP_BY_HOP) && !is_any(name, &REPLACED)
+                !options.include(name) && !is_any(name, &HOP_BY_HOP) && !is_any(name, &REPLACED)
             };
             if is_kept {
                 fields.add(name, value);

@@ -134,7 +134,7 @@ impl AsyncWrite for Wire {
         let mut taken = 0;
         if length >= GATHERED && !*is_in_header {
             let all =
-                SmallVec::<[IoSlice; 4]>::from_iter([IoSlice::new(queued)].into_iter().chain(parts.iter().copied()));
+                SmallVec::<IoSlice, 4>::from_iter([IoSlice::new(queued)].into_iter().chain(parts.iter().copied()));
             // An error will come again to whoever sends the queue.
             let written = if let Poll::Ready(Ok(written)) = Pin::new(transport).poll_write_vectored(cx, &all) {
                 written

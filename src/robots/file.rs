@@ -63,7 +63,7 @@ pub struct Group<'a> {
 #[derive(Debug)]
 struct Member {
     name: Arc<str>,
-    matchers: SmallVec<[u32; 2]>,
+    matchers: SmallVec<u32, 2>,
     delay: Option<CrawlDelay>,
 }
 

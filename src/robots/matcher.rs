@@ -104,8 +104,8 @@ impl Matcher {
 
     pub fn strongest(&self, path: &[u8]) -> Rank {
         let mut best = Rank::default();
-        let mut pending = SmallVec::<[Reached; 16]>::new();
-        let mut reach = |(index, spent): Reached, pending: &mut SmallVec<_>| {
+        let mut pending = SmallVec::<Reached, 16>::new();
+        let mut reach = |(index, spent): Reached, pending: &mut SmallVec<_, _>| {
             let node = &self.nodes[index];
             best = best.max(node.open);
             if spent == path.len() {

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 const ROOT: u32 = 0;
 const NONE: u32 = u32::MAX;
@@ -34,8 +34,8 @@ struct State {
 
 /// The pieces that occur in one text, by their places.
 pub struct Found {
-    list: SmallVec<[u32; 32]>,
-    bits: SmallVec<[u64; 8]>,
+    list: SmallVec<u32, 32>,
+    bits: SmallVec<u64, 8>,
 }
 
 impl Pieces {
@@ -76,7 +76,8 @@ impl Pieces {
     }
 
     pub fn find(&self, text: &[u8]) -> Found {
-        let mut found = Found { list: SmallVec::new(), bits: smallvec![0; self.shorter.len().div_ceil(64)] };
+        let bits = std::iter::repeat_n(0, self.shorter.len().div_ceil(64)).collect();
+        let mut found = Found { list: SmallVec::new(), bits };
         let mut state = ROOT;
         for &byte in text {
             if state == ROOT && !has_bit(&self.initials, byte.into()) {

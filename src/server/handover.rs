@@ -68,7 +68,7 @@ async fn start_and_hand_over(app: &App, sockets: &Named) -> anyhow::Result<()> {
     });
     let Ok(mut channel) = ready.await? else { return Err(spawn_blocking(move || give_up_on(&mut child)).await?) };
 
-    _ = sd_notify::notify(false, &[NotifyState::MainPid(child.id())]);
+    _ = sd_notify::notify(&[NotifyState::MainPid(child.id())]);
     tracing::info!("process {} has taken over", child.id());
     let bans = serde_json::to_vec(&app.store.bans.export(clock::now()))?;
     _ = spawn_blocking(move || channel.write_all(&bans)).await;

@@ -138,7 +138,7 @@ impl Server {
         let becoming_ready = tokio::spawn(async move {
             first_loads(&sources).await;
             admin.set_ready(true);
-            _ = sd_notify::notify(false, &[NotifyState::Ready]);
+            _ = sd_notify::notify(&[NotifyState::Ready]);
         });
         let is_handed_over = loop {
             tokio::select! {
@@ -160,7 +160,7 @@ impl Server {
             self.admin_task.abort_all();
         } else {
             self.admin.set_ready(false);
-            _ = sd_notify::notify(false, &[NotifyState::Stopping]);
+            _ = sd_notify::notify(&[NotifyState::Stopping]);
         }
         self.drain().await;
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::words::{counted, prose, some_of, times};
 use super::{View, sites};
@@ -14,7 +14,7 @@ use crate::telemetry::{SourceReport, Warning, trusted_proxies_advice};
 
 const MOST_OF_A_KIND: usize = 5;
 
-pub fn render(view: &View) -> Markup {
+pub fn render(view: &View) -> Html {
     let observing =
         Vec::from_iter(view.sites().map(|(live, _)| &live.site).filter(|site| site.policy.mode == Mode::Observe));
     html! {
@@ -28,7 +28,7 @@ pub fn render(view: &View) -> Markup {
     }
 }
 
-fn alarms(alarms: Vec<Markup>, one: &str, many: &str) -> Markup {
+fn alarms(alarms: Vec<Html>, one: &str, many: &str) -> Html {
     html! {
         @for alarm in alarms.iter().take(MOST_OF_A_KIND) { p.warning.alarm { (alarm) } }
         @if alarms.len() > MOST_OF_A_KIND {
@@ -37,7 +37,7 @@ fn alarms(alarms: Vec<Markup>, one: &str, many: &str) -> Markup {
     }
 }
 
-fn closed_to_search(view: &View) -> Vec<Markup> {
+fn closed_to_search(view: &View) -> Vec<Html> {
     let alarm = |(live, slots): (&Arc<LiveSite>, _)| {
         let (slot, finding) = sites::first_error(view, slots)?;
         Some(html! {
@@ -49,7 +49,7 @@ fn closed_to_search(view: &View) -> Vec<Markup> {
     view.sites().filter_map(alarm).collect()
 }
 
-fn search_engines(view: &View) -> Vec<Markup> {
+fn search_engines(view: &View) -> Vec<Html> {
     let mut refused = BTreeMap::<_, Counts>::new();
     for (series, counts) in &view.summary.totals {
         if series.fate() != Fate::Allowed && view.is_search_engine(series) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::View;
 use super::words::{cut_table, rule, span};
@@ -12,7 +12,7 @@ use crate::store::{Ban, ManualBan};
 
 const MOST_ROWS: usize = 20;
 
-pub fn render(view: &View) -> Markup {
+pub fn render(view: &View) -> Html {
     let (store, date) = (&view.app.store, clock::wall());
     let (by_hand, mut by_traps) = (store.manual_bans.in_force(date), store.bans.in_force(view.now));
     by_traps.retain(|ban| view.query.shows(&ban.site));
@@ -32,6 +32,6 @@ pub fn render(view: &View) -> Markup {
     cut_table("Bans", &["Address", "Site", "#Time left", "Why"], rows, MOST_ROWS, &[remark])
 }
 
-fn row(address: Markup, site: &str, left: Option<Duration>, why: Markup) -> Markup {
+fn row(address: Html, site: &str, left: Option<Duration>, why: Html) -> Html {
     html! { td { code { (address) } } td { (site) } td.number { (left.map_or("until lifted".into(), span)) } td.text.wide { (why) } }
 }

@@ -1,7 +1,7 @@
 //! The period's requests over time, by what became of them.
 
 use indicatif::HumanCount;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::View;
 use super::words::{counted, date};
@@ -11,7 +11,7 @@ const HEIGHT: f64 = 100.0;
 /// A few errors among a million requests must still show.
 const THINNEST: f64 = 1.0;
 
-pub fn render(view: &View) -> Markup {
+pub fn render(view: &View) -> Html {
     let (columns, period) = (&view.summary.columns, view.query.period());
     let whole = Column::of(&view.summary.totals);
     let peak = columns.iter().map(|(_, column)| column.total()).max().unwrap_or(0);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use indicatif::HumanCount;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::View;
 use super::words::{counted, cut_table, number, own_name, times};
@@ -26,11 +26,11 @@ struct Crawler<'a> {
     column: Column,
 }
 
-pub fn render(view: &View) -> Markup {
+pub fn render(view: &View) -> Html {
     html! { (listed(view)) (unlisted(view)) }
 }
 
-fn listed(view: &View) -> Markup {
+fn listed(view: &View) -> Html {
     let crawlers = crawlers(view);
     let most = if view.query.has("crawlers") { crawlers.len() } else { MOST_ROWS.min(crawlers.len()) };
     let (shown, cut) = crawlers.split_at(most);
@@ -112,7 +112,7 @@ fn why_unverified(view: &View, agent: Option<&Agent>) -> &'static str {
     }
 }
 
-fn conduct(counts: Counts) -> Markup {
+fn conduct(counts: Counts) -> Html {
     html! {
         @if counts.reads > 0 { "Read, " } @else { "Not read, " }
         @if counts.disallowed == 0 {
@@ -124,7 +124,7 @@ fn conduct(counts: Counts) -> Markup {
 }
 
 /// History holds no client's text, so these are counted apart.
-fn unlisted(view: &View) -> Markup {
+fn unlisted(view: &View) -> Html {
     let mut by_name = BTreeMap::new();
     for (user_agent, counts) in view.app.unlisted.list() {
         let name = own_name(&view.snapshot.config.catalogue, &user_agent).unwrap_or_else(|| "No name".into());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::words::counted;
 use super::{Query, View};
@@ -38,7 +38,7 @@ struct Place<'a> {
     hosts: Vec<(String, Arc<Slot>)>,
 }
 
-pub fn form(view: &View, answer: Option<Result<Markup, Unanswerable>>) -> Markup {
+pub fn form(view: &View, answer: Option<Result<Html, Unanswerable>>) -> Html {
     let query = &view.query;
     html! {
         section #explain {
@@ -61,11 +61,11 @@ pub fn form(view: &View, answer: Option<Result<Markup, Unanswerable>>) -> Markup
 }
 
 /// `None` if nothing was asked.
-pub async fn answer(app: &App, query: &Query) -> Option<Result<Markup, Unanswerable>> {
+pub async fn answer(app: &App, query: &Query) -> Option<Result<Html, Unanswerable>> {
     if query.has("path") { Some(explain(app, &app.sources.snapshot.load_full(), query).await) } else { None }
 }
 
-async fn explain(app: &App, snapshot: &Snapshot, query: &Query) -> Result<Markup, Unanswerable> {
+async fn explain(app: &App, snapshot: &Snapshot, query: &Query) -> Result<Html, Unanswerable> {
     let client = client(snapshot, query.get("ip"))?;
     let url = with_scheme(app, snapshot, query.get("path"))?;
     let (authority, target) = target_of_url(&url);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::View;
 use super::words::{counted, date, own_name, rule};
@@ -17,7 +17,7 @@ const MOST_FOUND: usize = 100;
 /// Until something is searched for, so that a busy crawler does not fill the table.
 const SHOWN_OF_A_SOURCE: usize = 2;
 
-pub fn form(view: &View) -> Markup {
+pub fn form(view: &View) -> Html {
     html! {
         form action="#recent" role="search" {
             (view.query.carried(&["period", "site"]))
@@ -27,7 +27,7 @@ pub fn form(view: &View) -> Markup {
     }
 }
 
-pub fn render(view: &View) -> Markup {
+pub fn render(view: &View) -> Html {
     let wanted = view.query.get("find");
     let mut incidents = view.app.recent.list();
     incidents.retain(|incident| view.query.shows(&incident.site));
@@ -68,7 +68,7 @@ fn keep_matching(incidents: &mut Vec<Incident>, wanted: &str) {
     }
 }
 
-fn row(view: &View, incident: &Incident) -> Markup {
+fn row(view: &View, incident: &Incident) -> Html {
     let (url, user_agent) = (text(&incident.url), text(&incident.user_agent));
     let address = incident.address.map(|address| address.to_string()).unwrap_or_default();
     let explained = view.query.link(&[("user_agent", &user_agent), ("ip", &address), ("path", &url)]);
@@ -112,7 +112,7 @@ fn name(view: &View, incident: &Incident) -> String {
     own_name(&view.snapshot.config.catalogue, &incident.user_agent).unwrap_or_else(|| "A bot".into())
 }
 
-fn cause(incident: &Incident) -> Markup {
+fn cause(incident: &Incident) -> Html {
     let line = incident.rule.as_ref().map(|(line, text)| rule(*line, text));
     match incident.verdict {
         None | Some((_, Taken::Allow, _)) => error(incident),
@@ -130,7 +130,7 @@ fn cause(incident: &Incident) -> Markup {
     }
 }
 
-fn error(incident: &Incident) -> Markup {
+fn error(incident: &Incident) -> Html {
     let Incident { status, site, .. } = incident;
     html! {
         (status) ": "

@@ -20,7 +20,7 @@ mod words;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use maud::{Markup, PreEscaped, html};
+use maud::{Html, html};
 use tokio::task::{JoinError, spawn_blocking};
 
 use self::offers::Offers;
@@ -69,7 +69,7 @@ impl Status {
         spawn_blocking(move || {
             let view = View::new(self, query);
             let body = html! {
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { (Html::from_already_escaped_const(include_str!("style.css"))) }
                 (header(&view))
                 (overview(&view))
                 section #recent {
@@ -104,11 +104,11 @@ impl Status {
     }
 }
 
-fn part(id: &str, content: Markup) -> Markup {
+fn part(id: &str, content: Html) -> Html {
     html! { div.part id=(id) { (content) } }
 }
 
-fn overview(view: &View) -> Markup {
+fn overview(view: &View) -> Html {
     html! {
         (part("alerts", alerts::render(view)))
         (part("verdict", verdict::render(view)))
@@ -118,7 +118,7 @@ fn overview(view: &View) -> Markup {
     }
 }
 
-fn details(view: &View) -> Markup {
+fn details(view: &View) -> Html {
     html! {
         (part("shield", shield::render(view)))
         (part("bans", bans::render(view)))
@@ -128,7 +128,7 @@ fn details(view: &View) -> Markup {
     }
 }
 
-fn header(view: &View) -> Markup {
+fn header(view: &View) -> Html {
     let query = &view.query;
     html! {
         header {
@@ -151,7 +151,7 @@ fn header(view: &View) -> Markup {
     }
 }
 
-fn mode(view: &View) -> Markup {
+fn mode(view: &View) -> Html {
     let observing = view.chosen_sites().filter(|(live, _)| live.site.policy.mode == Mode::Observe).count();
     let badge = html! {
         @if observing == 0 {
@@ -198,7 +198,7 @@ impl View {
         agent.is_some_and(|agent| agent.purpose == Purpose::Search) && !series.is(Identity::Impersonator)
     }
 
-    fn site_chooser(&self, unchosen: &str) -> Markup {
+    fn site_chooser(&self, unchosen: &str) -> Html {
         html! {
             select name="site" aria-label="Site" {
                 option value="" { (unchosen) }

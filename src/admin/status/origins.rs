@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::View;
 use super::words::{counted, cut_table, number, some_of};
@@ -51,7 +51,7 @@ pub fn of(snapshot: &Snapshot, lately: &Summary) -> Vec<Origin> {
     origins
 }
 
-pub fn render(view: &View) -> Markup {
+pub fn render(view: &View) -> Html {
     let origins = Vec::from_iter(view.origins.iter().filter(|origin| view.query.shows(&origin.site().name)));
     let rows = origins.iter().map(|origin| {
         html! {
@@ -94,7 +94,7 @@ impl Origin {
         self.state() == State::Down && self.site().robots == RobotsSource::Origin
     }
 
-    pub(super) fn alarm(&self, view: &View) -> Option<Markup> {
+    pub(super) fn alarm(&self, view: &View) -> Option<Html> {
         let name = &self.site().name;
         let check = html! {
             "Check that the application is running, that " code { "upstream" } " gives its address (" code { (some_of(&self.down)) } ")"

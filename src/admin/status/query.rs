@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use url::form_urlencoded;
 
 use crate::history::Period;
@@ -57,7 +57,7 @@ impl Query {
     }
 
     /// Hidden fields, by which a form keeps these choices.
-    pub(super) fn carried(&self, names: &[&str]) -> Markup {
+    pub(super) fn carried(&self, names: &[&str]) -> Html {
         html! { @for name in names.iter().filter(|name| self.has(name)) { input type="hidden" name=(name) value=(self.get(name)); } }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::View;
 use super::words::{counted, cut_table, number, percent, time_taken};
@@ -14,7 +14,7 @@ use crate::sources::{LiveSite, Slot};
 const MOST_SITES: usize = 2;
 const MOST_ROWS: usize = 8;
 
-pub fn render(view: &View) -> Markup {
+pub fn render(view: &View) -> Html {
     let mut sites = Vec::from_iter(
         view.chosen_sites().filter_map(|(live, slots)| Some((live.costs.read().scale().total.seconds?, live, slots))),
     );
@@ -33,7 +33,7 @@ pub fn render(view: &View) -> Markup {
     }
 }
 
-fn table(live: &LiveSite) -> Markup {
+fn table(live: &LiveSite) -> Html {
     let costs = live.costs.read();
     let (scale, ranked) = (costs.scale(), costs.ranked());
     let rows = ranked.iter().map(|&(id, cost)| {
@@ -53,7 +53,7 @@ fn table(live: &LiveSite) -> Markup {
     cut_table("", &["Route", "#People", "#Bots", "#Requests", "#URLs", "#Each", ""], rows, MOST_ROWS, &[remark])
 }
 
-fn advice(view: &View, live: &Arc<LiveSite>, slot: &Slot) -> Markup {
+fn advice(view: &View, live: &Arc<LiveSite>, slot: &Slot) -> Html {
     let row = |offer: &Offer| {
         html! {
             td.text.wide { code { "Disallow: " (offer.pattern) } }

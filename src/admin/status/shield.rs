@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::View;
 use super::words::{counted, cut_table, number, time_taken};
@@ -21,7 +21,7 @@ pub(super) fn reports(view: &View) -> Vec<(&LiveSite, Report)> {
     reports
 }
 
-pub fn render(view: &View) -> Markup {
+pub fn render(view: &View) -> Html {
     let reports = reports(view);
     html! {
         @for (live, report) in reports.iter().take(MOST_SITES) {
@@ -43,7 +43,7 @@ pub fn render(view: &View) -> Markup {
     }
 }
 
-fn routes(live: &LiveSite, report: &Report) -> Markup {
+fn routes(live: &LiveSite, report: &Report) -> Html {
     let mut routes = Vec::from_iter(&report.routes);
     routes.sort_by_key(|route| Reverse((route.waiting, route.is_held, route.usual)));
     let most = routes.iter().filter(|route| route.is_held).count().clamp(ROWS.0, ROWS.1);

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use foldhash::fast::FixedState;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::View;
 use super::words::{counted, prose};
@@ -27,7 +27,7 @@ struct Shown<'a> {
     held: usize,
 }
 
-pub fn render(view: &View) -> Markup {
+pub fn render(view: &View) -> Html {
     let shown = shown(view);
     html! {
         section.part #sites data-version=(version(view)) {
@@ -79,7 +79,7 @@ fn shown(view: &View) -> Vec<Shown<'_>> {
     shown.collect()
 }
 
-fn file(view: &View, live: &LiveSite, slot: &Slot) -> Markup {
+fn file(view: &View, live: &LiveSite, slot: &Slot) -> Html {
     let robots = slot.host().published().current.clone();
     let is_loaded = slot.host().published().is_loaded();
     let findings = fold(lint(&robots, &view.snapshot.config.catalogue), false);

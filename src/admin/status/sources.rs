@@ -1,6 +1,6 @@
 //! What is loaded from elsewhere, the failing first.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::View;
 use super::alerts::is_behind_downed_origin;
@@ -9,7 +9,7 @@ use crate::html::badge;
 
 const MOST_ROWS: usize = 60;
 
-pub fn render(view: &View) -> Markup {
+pub fn render(view: &View) -> Html {
     let mut sources =
         Vec::from_iter(view.sources.iter().filter(|source| source.kind != "robots" || view.query.shows(&source.name)));
     sources.sort_by_key(|source| source.error.is_none());

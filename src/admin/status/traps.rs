@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::View;
 use super::words::{cut_table, date, span};
@@ -21,7 +21,7 @@ enum State {
     Armed,
 }
 
-pub fn render(view: &View) -> Markup {
+pub fn render(view: &View) -> Html {
     let mut traps = Vec::new();
     for (live, slots) in view.chosen_sites() {
         for trap in &live.site.traps {

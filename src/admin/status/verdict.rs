@@ -1,7 +1,7 @@
 //! The four questions that an operator asks first: people, search engines, origins and the shield.
 
 use indicatif::HumanCount;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::origins::State;
 use super::words::counted;
@@ -17,7 +17,7 @@ struct Card {
     details: Vec<String>,
 }
 
-pub fn render(view: &View) -> Markup {
+pub fn render(view: &View) -> Html {
     html! {
         div.figures.verdict { @for card in [people(view), search_engines(view), origins(view), shield(view)] {
             div class={ "figure " (card.tone) } { span { (card.title) } strong { (card.headline) } span { (card.details.join(" · ")) } }

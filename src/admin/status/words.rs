@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::{Duration, SystemTime};
 
 use indicatif::HumanCount;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use crate::agents::{Catalogue, Claim};
 use crate::html::table_with_remarks;
@@ -14,10 +14,10 @@ use crate::text::printable;
 pub fn cut_table(
     title: &str,
     heads: &[&str],
-    rows: impl ExactSizeIterator<Item = Markup>,
+    rows: impl ExactSizeIterator<Item = Html>,
     most: usize,
     remarks: &[&str],
-) -> Markup {
+) -> Html {
     let cut = (rows.len() > most)
         .then(|| format!("{} not shown.", counted(rows.len() - most, "more row is", "more rows are")));
     let remarks = Vec::from_iter(cut.into_iter().chain(remarks.iter().map(|&remark| remark.into())));
@@ -25,7 +25,7 @@ pub fn cut_table(
 }
 
 /// A cell. On a narrow screen, a zero is left out.
-pub fn number(count: u64) -> Markup {
+pub fn number(count: u64) -> Html {
     html! { td.number.zero[count == 0] { (HumanCount(count)) } }
 }
 
@@ -49,7 +49,7 @@ pub fn some_of(items: impl IntoIterator<Item: Display>) -> String {
 }
 
 /// With what stands between backticks as code.
-pub fn prose(text: &str) -> Markup {
+pub fn prose(text: &str) -> Html {
     html! { @for (place, piece) in text.split('`').enumerate() { @if place % 2 == 1 { code { (piece) } } @else { (piece) } } }
 }
 
@@ -67,7 +67,7 @@ pub fn date(time: SystemTime, format: &str) -> String {
     jiff::Timestamp::try_from(time).unwrap_or_default().strftime(format).to_string()
 }
 
-pub fn rule(line: u32, text: &str) -> Markup {
+pub fn rule(line: u32, text: &str) -> Html {
     html! { "robots.txt line " (line) ": " code { (format!("{text:.200}")) } }
 }
 
