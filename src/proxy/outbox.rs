@@ -22,7 +22,7 @@ impl Outbox {
     pub async fn offer(&self, wire: &Wire) {
         let mut is_posted = false;
         std::future::poll_fn(|cx| {
-            if is_posted {
+            if is_posted || !wire.is_sending() {
                 return Poll::Ready(());
             }
             is_posted = true;

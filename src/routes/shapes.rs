@@ -58,8 +58,22 @@ impl Default for Shapes {
 }
 
 impl Shapes {
+    /// A word that has just been learned has few shapes under it. The others are still found under `*`.
     pub fn find(&self, target: &[u8]) -> Option<ShapeId> {
-        walk(target, |node, step, word| self.nodes[node].branches[step as usize].as_ref()?.next(word))
+        let mut most_words = usize::MAX;
+        loop {
+            let mut words = 0;
+            let shape = walk(target, |node, step, word| {
+                let next =
+                    self.nodes[node].branches[step as usize].as_ref()?.next(word.filter(|_| words < most_words))?;
+                words += usize::from(next.is_word);
+                Some(next)
+            });
+            if shape.is_some() || words == 0 {
+                return shape;
+            }
+            most_words = words - 1;
+        }
     }
 
     /// `None` if the tree has no room for it.

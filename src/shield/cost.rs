@@ -73,7 +73,8 @@ impl Cost {
         let is_new = self.samples < SAMPLES_TO_KNOW;
         // Cheap routes are the best witnesses, and are kept the most honest.
         let may_grow = seems_well && (!self.is_cheap || load <= 2.0 * self.load + 2.0);
-        if is_new || (self.samples < SAMPLES_TO_TRUST && may_grow) {
+        let enough = if self.is_cheap { SAMPLES_TO_TRUST } else { MEMORY };
+        if is_new || (self.samples < enough && may_grow) {
             self.add(sample);
             if is_new || !self.is_cheap {
                 self.load += (load - self.load) / f64::from(self.samples);
@@ -128,9 +129,9 @@ impl Cost {
         self.is_cheap
     }
 
-    /// It may then include time spent in the origin's own queue.
-    pub fn was_learned_under_load(&self) -> bool {
-        self.load > 2.5
+    /// It may then include more time in the origin's own queue than a request at this `load` spends there.
+    pub fn was_learned_above(&self, load: usize) -> bool {
+        self.load > load as f64 * 1.25 + 1.5
     }
 
     fn add(&mut self, sample: f64) {

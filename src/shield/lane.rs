@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::cost::Cost;
+use super::losses::RouteLosses;
 use super::pulse::Witness;
 use super::queue::{Queue, Rank};
 use super::request::Content;
@@ -20,6 +21,7 @@ const EDGE_OF_THE_KNOWN: Duration = Duration::from_secs(10);
 pub struct Lane {
     pub cost: Cost,
     pub queue: Queue,
+    pub losses: RouteLosses,
     /// Its requests that the origin is working on.
     pub working: usize,
     /// Places that it has instead of the limit's, for a route that only waits, as long polls do.
@@ -43,6 +45,7 @@ impl Lane {
         Self {
             cost: Cost::default(),
             queue: Queue::default(),
+            losses: RouteLosses::new(now),
             working: 0,
             own_places: 0,
             proven_places: 0,
@@ -58,7 +61,15 @@ impl Lane {
 
     pub fn should_be_held(&self, now: Instant) -> bool {
         let is_suspect = self.suspected_at.is_some_and(|since| now - since < SUSPICION);
-        self.is_mixed || !self.cost.is_cheap() || is_suspect || !self.queue.is_empty()
+        self.is_mixed
+            || !self.cost.is_cheap()
+            || is_suspect
+            || !self.queue.is_empty()
+            || self.losses.are_remembered(now)
+    }
+
+    pub fn serves_pages(&self) -> bool {
+        self.content == Content::Page
     }
 
     /// How many of the limit's places it has.
@@ -95,13 +106,19 @@ impl Lane {
         }
     }
 
+    /// Its usual time, if the time of a request can be held against that at this `load`.
+    pub fn yardstick(&self, load: usize) -> Option<Duration> {
+        let shows_load = !self.is_mixed && !self.only_waits() && self.witness() != Witness::File;
+        self.cost.usual().filter(|_| shows_load && !self.cost.was_learned_above(load))
+    }
+
     /// Of routes with equally many places, the one with the greatest claim gets the next.
     pub fn claim(&self, now: Instant) -> Duration {
         let mut claim = now - self.last_turn;
         if !self.is_closed {
             claim += EDGE_OF_OPEN;
         }
-        if !self.queue.occupied.is_standing(now) {
+        if !self.queue.is_standing(now) {
             claim += EDGE_OF_A_PASSING_QUEUE;
         }
         if self.queue.best_rank().is_some_and(Rank::is_known) {

@@ -4,10 +4,7 @@ use std::ops::Index;
 use std::time::Instant;
 
 use super::lane::Lane;
-use super::queue::Occupied;
 use crate::routes::RouteId;
-
-const FEW_ROUTES: usize = 4;
 
 #[derive(Default)]
 pub struct Lanes {
@@ -15,12 +12,13 @@ pub struct Lanes {
     /// Those with a queue.
     queued: Vec<RouteId>,
     pub totals: Totals,
-    pub occupied: Occupied,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Totals {
     pub shared_places: usize,
+    /// Those of them that were given to a crawl.
+    pub crawls_places: usize,
     pub working_unheld: usize,
     pub waiting: usize,
     pub load: usize,
@@ -46,7 +44,6 @@ impl Lanes {
         totals.working_unheld += lane.working_unheld();
         totals.waiting += lane.queue.len();
         totals.load += lane.load();
-        self.occupied.update(totals.waiting, now);
         if had_queue && lane.queue.is_empty() {
             self.queued.retain(|&queued| queued != route);
         } else if !had_queue && !lane.queue.is_empty() {
@@ -73,11 +70,6 @@ impl Lanes {
     /// Those that have a queue for the limit's places.
     pub fn wanting_places(&self) -> impl Iterator<Item = &Lane> {
         self.queued().map(|(_, lane)| lane).filter(|lane| lane.own_places == 0)
-    }
-
-    /// Few routes have a queue, and that of `lane` is a passing one.
-    pub fn is_crawl_elsewhere(&self, lane: &Lane, now: Instant) -> bool {
-        self.queued.len() <= FEW_ROUTES && !lane.queue.occupied.is_standing(now)
     }
 
     pub fn hold_busiest_cheap_routes(&mut self, now: Instant) {

@@ -2,15 +2,17 @@
 
 use std::time::{Duration, Instant};
 
+/// The least that people keep, whatever the limit.
+pub const PEOPLES_PLACES: usize = 3;
 const START: usize = 4;
 const MAX: usize = 1 << 16;
 /// What each cut in a row leaves, the last for as long as it takes.
-const CUTS: [f64; 3] = [0.85, 0.7, 0.5];
-/// How long it stays just under the level that last brought trouble, in a crawl and otherwise.
-const REST_IN_A_CRAWL: Duration = Duration::from_secs(8);
+const CUTS: [f64; 3] = [0.8, 0.7, 0.5];
+/// How long it stays under the level that last brought trouble.
 const REST: Duration = Duration::from_millis(500);
-/// In a crawl there is no hurry, and each step too far is felt by people.
-const STEP_IN_A_CRAWL: Duration = Duration::from_secs(1);
+/// While the site is swamped no rise would serve everyone, and each step too far is felt by people.
+const REST_WHILE_SWAMPED: Duration = Duration::from_secs(5);
+const STEP_WHILE_SWAMPED: Duration = Duration::from_secs(1);
 
 pub struct Limit {
     places: usize,
@@ -19,8 +21,10 @@ pub struct Limit {
     step: f64,
     /// What it was before the last rise, unless a cut has come since.
     risen_from: Option<usize>,
-    /// What was in use when trouble last began, until the limit has risen to that again.
+    /// What was in use when trouble last began, until a good deal more has gone well.
     ceiling: Option<usize>,
+    /// It has not tried the ceiling since.
+    is_resting: bool,
     cuts_in_a_row: usize,
     changed: Instant,
 }
@@ -32,7 +36,7 @@ pub enum Pace {
     /// What waits is known to be work.
     Steady,
     /// There has been trouble, and far more waits than can be served.
-    Crawled,
+    Swamped,
 }
 
 impl Limit {
@@ -43,6 +47,7 @@ impl Limit {
             step: f64::INFINITY,
             risen_from: None,
             ceiling: None,
+            is_resting: false,
             cuts_in_a_row: 0,
             changed: now,
         }
@@ -56,9 +61,17 @@ impl Limit {
         self.is_fixed.then_some(self.places)
     }
 
-    /// The places that a crawl may not take, so that a known visitor finds one free.
+    /// About an eighth of the places.
     pub fn reserve(&self) -> usize {
         (self.places + 6) / 8
+    }
+
+    pub fn is_nearly_used_by(&self, in_use: usize) -> bool {
+        in_use + self.reserve() >= self.places
+    }
+
+    pub fn has_ceiling(&self) -> bool {
+        self.ceiling.is_some()
     }
 
     /// A cut has not yet been followed by a good round.
@@ -66,8 +79,9 @@ impl Limit {
         self.cuts_in_a_row > 0
     }
 
-    pub fn note_well(&mut self) {
+    pub fn note_well(&mut self, in_use: usize) {
         self.cuts_in_a_row = 0;
+        self.ceiling.take_if(|&mut ceiling| in_use > ceiling + ceiling / 4 + 1);
     }
 
     /// Forgets its cuts, and rises again as fast as at first.
@@ -78,28 +92,27 @@ impl Limit {
     }
 
     pub fn raise(&mut self, pace: Pace, now: Instant) {
-        let rested = now - self.changed;
-        if self.is_fixed || (pace == Pace::Crawled && rested < STEP_IN_A_CRAWL) {
+        let (rested, is_swamped) = (now - self.changed, pace == Pace::Swamped);
+        if self.is_fixed || (is_swamped && rested < STEP_WHILE_SWAMPED) {
             return;
         }
-        let greatest_step = if pace == Pace::Bold { self.places * 3 / 4 } else { self.places * 2 / 5 };
+        let greatest_step = if pace == Pace::Bold { self.places * 3 / 4 } else { self.places / 3 };
         let mut places = self.places + (self.step as usize).min(greatest_step).max(1);
-        if let Some(ceiling) = self.ceiling {
-            let just_under = ceiling - small_step(ceiling) as usize;
-            if self.places < just_under {
-                places = places.min(just_under);
-            } else if rested < if pace == Pace::Crawled { REST_IN_A_CRAWL } else { REST } {
+        if let Some(ceiling) = self.ceiling.filter(|_| self.is_resting) {
+            let resting_level = if is_swamped { ceiling * 3 / 4 } else { ceiling - small_step(ceiling) as usize };
+            if self.places < resting_level {
+                places = places.min(resting_level);
+            } else if rested < if is_swamped { REST_WHILE_SWAMPED } else { REST } {
                 return;
             } else {
-                (self.ceiling, self.step) = (None, small_step(self.places));
+                (self.is_resting, self.step) = (false, small_step(self.places));
                 places = self.places + self.step as usize;
             }
         }
-        self.step *= if pace == Pace::Crawled { 1.25 } else { 1.5 };
+        self.step *= if is_swamped { 1.25 } else { 1.5 };
         (self.risen_from, self.places, self.changed) = (Some(self.places), places.min(MAX), now);
     }
 
-    /// `in_use` counts the places that are being kept free.
     pub fn cut(&mut self, in_use: usize, now: Instant) {
         let from = self.places.min(in_use);
         // With one request in hand or none, there is nothing to take away.
@@ -107,7 +120,7 @@ impl Limit {
             let left = (from as f64 * CUTS[self.cuts_in_a_row.min(CUTS.len() - 1)]).round() as usize;
             self.places = left.min(self.risen_from.take().unwrap_or(MAX)).clamp(1, from - 1);
             if self.cuts_in_a_row < 2 {
-                (self.ceiling, self.step) = (Some(from), small_step(self.places));
+                (self.ceiling, self.is_resting, self.step) = (Some(from), true, small_step(self.places));
             } else {
                 // The way back from a deep fall is as quick as the start.
                 self.step = f64::INFINITY;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use slab::Slab;
 
+use super::admission::Admission;
 use super::governor::Governor;
 use super::lanes::Lanes;
 use super::queue::{Rank, Waiter};
@@ -18,9 +19,10 @@ pub const TICK: Duration = Duration::from_millis(20);
 pub const MAX_WAITING: usize = 4096;
 const READ_PATIENCE: Duration = Duration::from_secs(4);
 const WRITE_PATIENCE: Duration = Duration::from_secs(30);
-/// A stranger's browser has the challenge to fall back on, which in a crawl is its only hope.
+/// A stranger's browser has the challenge to fall back on, which in a crawl is its only hope. The wait shortens
+/// gradually, or all who have queued would be sent away at once, and come back at once.
 const PAGE_PATIENCE: Duration = Duration::from_secs(2);
-const PAGE_PATIENCE_IN_A_CRAWL: Duration = Duration::from_millis(250);
+const LEAST_PAGE_PATIENCE: Duration = Duration::from_millis(250);
 
 /// Names a request from [`Shield::arrive`] until [`Shield::leave`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -101,23 +103,23 @@ impl Shield {
         self.lanes.change(route, now, |lane| lane.is_closed = arrival.is_closed);
         let mut rank = Rank::First;
         if self.lanes[route].is_held {
+            if self.visitors.is_back_from_the_challenge(arrival.who) {
+                self.governor.pressure.losses.note_return(now);
+                self.lanes.change(route, now, |lane| lane.losses.note_return(now));
+            }
             rank = self.visitors.rank(arrival.who, now);
         } else {
             self.governor.tide.add(self.lanes[route].cost.usual().unwrap_or_default());
         }
         // Whoever waits already has no right to a place that is free.
         if self.has_place(route, rank, now) {
-            // Those who pass a queue count too, or a crowd that comes back with passes would seem to be turned away.
-            if !self.lanes[route].queue.is_empty() {
-                self.governor.note_turn(false);
-            }
-            let stage = Stage::Working(self.start_work(route, now));
+            let stage = Stage::Working(self.start_work(route, rank, now));
             self.requests.insert(Request { arrival, stage });
             return ticket;
         }
         let waiter = Waiter { rank, since: now, ticket };
         self.requests.insert(Request { arrival, stage: Stage::Waiting(waiter) });
-        self.lanes.change(route, now, |lane| lane.queue.add(waiter, now));
+        self.lanes.change(route, now, |lane| lane.queue.add(waiter));
         if self.lanes.totals.waiting > MAX_WAITING
             && let Some((_, longest)) = self.lanes.queued().max_by_key(|(_, lane)| lane.queue.len())
             && let Some(last) = longest.queue.last()
@@ -149,7 +151,10 @@ impl Shield {
     pub fn leave(&mut self, ticket: Ticket, answer: Answer, now: Instant) {
         let Request { arrival, stage } = self.requests.remove(ticket.0);
         match stage {
-            Stage::Waiting(waiter) => self.lanes.change(arrival.route, now, |lane| lane.queue.remove(waiter, now)),
+            Stage::Waiting(waiter) => {
+                self.note_no_place(arrival.route, waiter.rank, now);
+                self.lanes.change(arrival.route, now, |lane| lane.queue.remove(waiter));
+            }
             Stage::Working(work) => work.end(arrival.route, answer, &mut self.lanes, &mut self.governor, now),
             Stage::Shed { .. } => {}
         }
@@ -173,7 +178,7 @@ impl Shield {
             return false;
         }
         self.next_tick = now + TICK;
-        let (is_swamped, mut overdue) = (self.governor.is_swamped(&self.lanes, now), Vec::new());
+        let mut overdue = Vec::new();
         for (_, Request { arrival, stage }) in &mut self.requests {
             match stage {
                 Stage::Working(work) => {
@@ -181,8 +186,9 @@ impl Shield {
                     work.settle_place(arrival.route, &mut self.lanes, now);
                 }
                 Stage::Waiting(waiter) => {
-                    let is_crawled = is_swamped && self.lanes[arrival.route].queue.occupied.is_standing(now);
-                    if now - waiter.since >= patience(arrival, waiter.rank, is_crawled) {
+                    let (lanes, governor) = (&self.lanes, &self.governor);
+                    let admission = Admission { rank: waiter.rank, lane: &lanes[arrival.route], lanes, governor, now };
+                    if is_overdue(arrival, now - waiter.since, &admission) {
                         overdue.push(*waiter);
                     }
                 }
@@ -223,15 +229,12 @@ impl Shield {
         }
     }
 
+    fn admission(&self, route: RouteId, rank: Rank, now: Instant) -> Admission<'_> {
+        Admission { rank, lane: &self.lanes[route], lanes: &self.lanes, governor: &self.governor, now }
+    }
+
     fn has_place(&self, route: RouteId, rank: Rank, now: Instant) -> bool {
-        let lane = &self.lanes[route];
-        if self.holds_no_one || !lane.is_held {
-            return true;
-        }
-        if lane.own_places > 0 {
-            return lane.working < lane.own_places;
-        }
-        self.lanes.totals.shared_places < self.governor.places_for(rank, &self.lanes, lane, now)
+        self.holds_no_one || !self.lanes[route].is_held || self.admission(route, rank, now).has_place()
     }
 
     /// The next place goes to the route that has the fewest, which shares the origin's time evenly.
@@ -249,7 +252,7 @@ impl Shield {
 
     fn admit(&mut self, waiter: Waiter, now: Instant) {
         let route = self.requests[waiter.ticket.0].arrival.route;
-        let work = self.start_work(route, now);
+        let work = self.start_work(route, waiter.rank, now);
         self.end_wait(waiter, Stage::Working(work), now);
     }
 
@@ -257,41 +260,46 @@ impl Shield {
         if waiter.rank == Rank::First {
             return self.admit(waiter, now);
         }
+        self.note_no_place(self.requests[waiter.ticket.0].arrival.route, waiter.rank, now);
         self.end_wait(waiter, Stage::Shed { is_known: waiter.rank.is_known() }, now);
     }
 
     fn end_wait(&mut self, waiter: Waiter, stage: Stage, now: Instant) {
-        self.governor.note_turn(matches!(stage, Stage::Shed { .. }));
         let request = &mut self.requests[waiter.ticket.0];
         request.stage = stage;
         self.lanes.change(request.arrival.route, now, |lane| {
             // A cheap route stays held for as long as it is crawled.
-            if lane.cost.is_cheap() && lane.queue.occupied.is_standing(now) {
+            if lane.cost.is_cheap() && lane.queue.is_standing(now) {
                 lane.suspected_at = Some(now);
             }
-            lane.queue.remove(waiter, now);
+            lane.queue.remove(waiter);
         });
         self.called.push(waiter.ticket);
     }
 
-    fn start_work(&mut self, route: RouteId, now: Instant) -> Work {
-        self.lanes.change(route, now, |lane| {
-            lane.working += 1;
-            lane.last_turn = now;
-        });
-        Work::new(&self.lanes[route], self.lanes.totals.load, now)
+    fn note_no_place(&mut self, route: RouteId, rank: Rank, now: Instant) {
+        if !rank.is_known() {
+            self.governor.pressure.losses.note_lost(now);
+            self.lanes.change(route, now, |lane| lane.losses.note_lost(now));
+        }
+    }
+
+    fn start_work(&mut self, route: RouteId, rank: Rank, now: Instant) -> Work {
+        if !self.lanes[route].queue.is_empty() {
+            self.governor.pressure.losses.note_served(now);
+        }
+        let is_the_crawls = self.admission(route, rank, now).is_the_crawls();
+        Work::start(route, is_the_crawls, &mut self.lanes, now)
     }
 }
 
-fn patience(arrival: &Arrival, rank: Rank, is_crawled: bool) -> Duration {
-    let can_be_challenged = arrival.is_page && rank == Rank::Stranger;
+fn is_overdue(arrival: &Arrival, waited: Duration, admission: &Admission) -> bool {
+    let can_be_challenged = arrival.is_page && admission.rank == Rank::Stranger;
     if arrival.is_write {
-        WRITE_PATIENCE
-    } else if can_be_challenged && is_crawled {
-        PAGE_PATIENCE_IN_A_CRAWL
+        waited >= WRITE_PATIENCE
     } else if can_be_challenged {
-        PAGE_PATIENCE
+        waited >= LEAST_PAGE_PATIENCE && waited + admission.hopeless_for() >= PAGE_PATIENCE
     } else {
-        READ_PATIENCE
+        waited >= READ_PATIENCE
     }
 }

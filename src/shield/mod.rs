@@ -2,12 +2,16 @@
 //!
 //! `machine.rs` is the place to start. A request arrives, waits for a place if its route is held, and leaves.
 
+mod admission;
 mod cost;
+mod crawl;
 mod governor;
 mod lane;
 mod lanes;
 mod limit;
+mod losses;
 mod machine;
+mod pressure;
 mod pulse;
 mod queue;
 mod request;

@@ -10,6 +10,7 @@ const HICCUP: Duration = Duration::from_millis(100);
 /// So many prompt requests show that all is well. A quiet site has to make do with one, of any kind.
 const ENOUGH_PROMPT: usize = 3;
 const QUIET_SITE: Duration = Duration::from_secs(2);
+const MANY_AT_ONCE: f32 = 16.0;
 
 /// Each kind keeps its own score, since files that a web server has at hand say nothing of the application behind it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +37,11 @@ pub struct Pulse {
 }
 
 impl Witness {
+    /// Many costly requests at once give chance many tries at a run of late ones, so each then counts for less.
+    pub fn weight(self, load: usize) -> f32 {
+        if self == Self::Costly { (MANY_AT_ONCE / load as f32).min(1.0) } else { 1.0 }
+    }
+
     /// What a prompt request takes off. Costly ones are late more often by chance.
     fn credit(self) -> f32 {
         if self == Self::Costly { 0.5 } else { 0.3 }
@@ -55,11 +61,11 @@ impl Pulse {
         }
     }
 
-    pub fn note_prompt(&mut self, witness: Witness, started: Instant) {
+    pub fn note_prompt(&mut self, witness: Witness, weight: f32, started: Instant) {
         if started >= self.cut_at {
             let score = &mut self.scores[witness as usize];
             score.prompt += usize::from(started >= self.round_began);
-            score.points -= witness.credit();
+            score.points -= weight * witness.credit();
             if score.points <= 0.0 {
                 (score.points, score.late) = (0.0, None);
             }

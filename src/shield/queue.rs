@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::Ticket;
+use super::visitors::HEAD_START_WITH_PASS;
 
 /// A queue that has not been empty for this long is a crawl's, and not a passing rush.
 const STANDING: Duration = Duration::from_secs(3);
+const MANY: usize = 8;
 
 /// The least goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,12 +32,9 @@ pub struct Waiter {
 #[derive(Default)]
 pub struct Queue {
     waiters: BTreeSet<Waiter>,
-    pub occupied: Occupied,
+    /// Since when somebody has been waiting, without a break.
+    occupied_since: Option<Instant>,
 }
-
-/// Since when somebody has been waiting, without a break.
-#[derive(Clone, Copy, Default)]
-pub struct Occupied(Option<Instant>);
 
 impl Rank {
     pub fn known(seconds_for_each_request: f32) -> Self {
@@ -45,19 +44,10 @@ impl Rank {
     pub fn is_known(self) -> bool {
         self < Self::Stranger
     }
-}
 
-impl Occupied {
-    pub fn update(&mut self, waiting: usize, now: Instant) {
-        self.0 = if waiting == 0 { None } else { self.0.or(Some(now)) };
-    }
-
-    fn lasted(self, now: Instant) -> Duration {
-        self.0.map_or(Duration::ZERO, |since| now - since)
-    }
-
-    pub fn is_standing(self, now: Instant) -> bool {
-        self.lasted(now) >= STANDING
+    /// It asks more sparingly than anyone who has only just become known.
+    pub fn is_regular(self) -> bool {
+        self < Self::known(HEAD_START_WITH_PASS)
     }
 }
 
@@ -70,14 +60,28 @@ impl Queue {
         self.waiters.is_empty()
     }
 
-    pub fn add(&mut self, waiter: Waiter, now: Instant) {
-        self.waiters.insert(waiter);
-        self.occupied.update(self.len(), now);
+    pub fn is_standing(&self, now: Instant) -> bool {
+        self.occupied_since.is_some_and(|since| now - since >= STANDING)
     }
 
-    pub fn remove(&mut self, waiter: Waiter, now: Instant) {
+    pub fn is_long(&self, now: Instant) -> bool {
+        self.len() > MANY || self.is_standing(now)
+    }
+
+    pub fn has_many_known(&self) -> bool {
+        self.waiters.iter().nth(MANY).is_some_and(|waiter| waiter.rank.is_known())
+    }
+
+    pub fn add(&mut self, waiter: Waiter) {
+        self.waiters.insert(waiter);
+        self.occupied_since.get_or_insert(waiter.since);
+    }
+
+    pub fn remove(&mut self, waiter: Waiter) {
         self.waiters.remove(&waiter);
-        self.occupied.update(self.len(), now);
+        if self.is_empty() {
+            self.occupied_since = None;
+        }
     }
 
     pub fn best_rank(&self) -> Option<Rank> {
@@ -88,7 +92,7 @@ impl Queue {
     /// is the likeliest to be still there.
     pub fn next(&self, now: Instant) -> Option<Waiter> {
         let first = *self.waiters.first()?;
-        if first.rank == Rank::First || !self.occupied.is_standing(now) {
+        if first.rank == Rank::First || !self.is_standing(now) {
             return Some(first);
         }
         self.waiters.range(..=Waiter { rank: first.rank, since: now, ticket: Ticket::LAST }).next_back().copied()

@@ -8,6 +8,10 @@ use std::time::{Duration, Instant};
 const LATELY: f64 = 0.5;
 const AS_A_RULE: f64 = 60.0;
 const SURGE: f64 = 3.0;
+/// In workers. On a quiet site, chance alone brings surges of less.
+const SLIGHT: f64 = 0.25;
+/// Until then, most cheap routes are still being learned.
+const RULE_KNOWN_AFTER: Duration = Duration::from_secs(10);
 
 pub struct Tide {
     /// Seconds of work since the last tick.
@@ -40,5 +44,10 @@ impl Tide {
     /// It has surged, or is more than the held routes bring.
     pub fn is_high(&self, held_working: usize) -> bool {
         self.lately > held_working.max(1) as f64 || self.lately > SURGE * self.as_a_rule
+    }
+
+    /// Unlike [`Self::is_high`], this is evidence enough with no pile of cheap requests to back it.
+    pub fn has_surged(&self) -> bool {
+        self.last_tick - self.began >= RULE_KNOWN_AFTER && self.lately > SURGE * self.as_a_rule + SLIGHT
     }
 }

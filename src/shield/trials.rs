@@ -2,9 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use super::crawl::Crawl;
 use super::lane::{Lane, PROOF_OF_WAITING};
 use super::lanes::Lanes;
 use super::limit::Limit;
+use super::pulse::Witness;
 
 /// What a route is given at a time, until it has shown that it only waits.
 const TRIAL_PLACES: usize = 4;
@@ -12,7 +14,7 @@ const TRIAL_PLACES: usize = 4;
 const PAUSE: Duration = Duration::from_secs(20);
 /// A route that has shown it, and has been blamed for trouble, gets no more for this long.
 const REST: Duration = Duration::from_secs(3);
-/// A limit that the operator has fixed is left only by what is as slow as this.
+/// Only what is as slow as this may leave a limit that the operator has fixed. In a crawl, files may too.
 const LONG_POLL: Duration = Duration::from_millis(1500);
 
 pub struct Trials {
@@ -36,13 +38,23 @@ impl Trials {
 
     /// Returns whether a route was tried. Under pressure, trials take turns with the limit, so that trouble has
     /// one suspect.
-    pub fn try_next(&mut self, lanes: &mut Lanes, limit: &mut Limit, takes_turns: bool, now: Instant) -> bool {
+    pub fn try_next(
+        &mut self,
+        lanes: &mut Lanes,
+        limit: &mut Limit,
+        crawl: Option<&Crawl>,
+        takes_turns: bool,
+        now: Instant,
+    ) -> bool {
         let had_last_round = std::mem::take(&mut self.had_last_round);
-        if (had_last_round && takes_turns) || now < self.resume {
+        if (had_last_round && takes_turns) || now < self.resume || crawl.is_some_and(Crawl::is_felt) {
             return false;
         }
         let wants_many = |lane: &Lane| lane.working + lane.queue.len() >= lane.own_places.max(PROOF_OF_WAITING);
-        let may_be_tried = |lane: &Lane| limit.fixed().is_none() || lane.cost.usual() >= Some(LONG_POLL);
+        let may_be_tried = |lane: &Lane| {
+            lane.cost.usual() >= Some(LONG_POLL)
+                || (limit.fixed().is_none() && (crawl.is_none() || lane.witness() == Witness::File))
+        };
         let candidates = lanes
             .all()
             .filter(|(_, lane)| lane.may_only_wait() && !lane.only_waits() && wants_many(lane) && may_be_tried(lane));

@@ -13,7 +13,7 @@ const GENERATION: usize = 100_000;
 const GENERATION_LIFE: Duration = Duration::from_secs(12 * 3600);
 /// A visitor starts as if known for so many seconds. A pass has cost its holder a wait, and so counts for more.
 const HEAD_START: f32 = 3.0;
-const HEAD_START_WITH_PASS: f32 = 4.0;
+pub const HEAD_START_WITH_PASS: f32 = 4.0;
 /// All search engines in doubt are one visitor, so that a false name gains little.
 const SEARCH_ENGINES: u64 = 0;
 
@@ -44,6 +44,10 @@ impl Visitors {
         self.entry(key, now);
     }
 
+    pub fn is_back_from_the_challenge(&self, who: Who) -> bool {
+        who == Who::Guest || matches!(who, Who::PassHolder(key) if !self.knows(key))
+    }
+
     /// Counts one costly request.
     pub fn rank(&mut self, who: Who, now: Instant) -> Rank {
         let (key, head_start) = match who {
@@ -51,7 +55,7 @@ impl Visitors {
             Who::Guest => return Rank::known(HEAD_START),
             Who::SearchEngineInDoubt => (SEARCH_ENGINES, HEAD_START),
             Who::PassHolder(key) => (key, HEAD_START_WITH_PASS),
-            Who::Browser(key) if self.newer.contains_key(&key) || self.older.contains_key(&key) => (key, HEAD_START),
+            Who::Browser(key) if self.knows(key) => (key, HEAD_START),
             Who::Browser(_) | Who::Stranger => return Rank::Stranger,
             Who::Impersonator => return Rank::Impersonator,
         };
@@ -59,6 +63,10 @@ impl Visitors {
         let visitor = self.entry(key, now);
         visitor.costly_requests = visitor.costly_requests.saturating_add(1);
         Rank::known((seconds - visitor.known_since + head_start) / visitor.costly_requests as f32)
+    }
+
+    fn knows(&self, key: u64) -> bool {
+        self.newer.contains_key(&key) || self.older.contains_key(&key)
     }
 
     fn entry(&mut self, key: u64, now: Instant) -> &mut Visitor {

@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use super::cost::Lesson;
 use super::governor::Governor;
-use super::lane::Lane;
 use super::lanes::Lanes;
 use super::pulse::{Pulse, Witness};
 use super::request::{Answer, Content};
@@ -24,6 +23,7 @@ pub struct Work {
     /// `None` if its route's cost is not known, and once it has been found late.
     testimony: Option<Testimony>,
     has_place: bool,
+    is_the_crawls: bool,
     waited_on_client: Duration,
     waiting_on_client_since: Option<Instant>,
 }
@@ -37,16 +37,21 @@ struct Testimony {
 }
 
 impl Work {
-    pub fn new(lane: &Lane, load: usize, now: Instant) -> Self {
+    pub fn start(route: RouteId, is_the_crawls: bool, lanes: &mut Lanes, now: Instant) -> Self {
+        let lane = &lanes[route];
         let testimony = |late_after| Testimony { witness: lane.witness(), late_after, can_accuse: !lane.is_mixed };
-        Self {
+        let mut work = Self {
             started: now,
-            load,
+            load: 0,
             testimony: lane.cost.late_after().map(testimony),
-            has_place: true,
+            has_place: false,
+            is_the_crawls,
             waited_on_client: Duration::ZERO,
             waiting_on_client_since: None,
-        }
+        };
+        work.take_place(route, lanes, now);
+        work.load = lanes.totals.load;
+        work
     }
 
     pub fn set_waiting_on_client(&mut self, is_waiting: bool, now: Instant) {
@@ -59,11 +64,10 @@ impl Work {
         let has_slow_client = self.waiting_on_client_since.is_some() && self.client_time(now) >= CLIENT_GRACE;
         let needs_place = !has_slow_client && self.origin_time(now) < LONGEST_WORK;
         if needs_place && !self.has_place {
-            lanes.change(route, now, |lane| lane.working += 1);
+            self.take_place(route, lanes, now);
         } else if self.has_place && !needs_place {
-            lanes.change(route, now, |lane| lane.working -= 1);
+            self.give_place_up(route, lanes, now);
         }
-        self.has_place = needs_place;
     }
 
     /// A request that is still outstanding says so seconds before its answer would.
@@ -77,7 +81,7 @@ impl Work {
         let pulse = &mut governor.pulse;
         let load = self.load.max(lanes.totals.load);
         if self.has_place {
-            lanes.change(route, now, |lane| lane.working -= 1);
+            self.give_place_up(route, lanes, now);
         }
         let (route, content) = match answer {
             Answer::Given { route, content } => (route, content),
@@ -87,24 +91,46 @@ impl Work {
         let seems_well = !pulse.is_in_doubt(now);
         self.report_if_late(pulse, now);
         if let Some(testimony) = self.testimony {
-            pulse.note_prompt(testimony.witness, self.started);
+            pulse.note_prompt(testimony.witness, testimony.witness.weight(self.load), self.started);
         }
+        let took = self.origin_time(now);
+        let peoples_load = lanes.totals.load.saturating_sub(lanes.totals.crawls_places);
         let lesson = lanes.change(route, now, |lane| {
+            if let Some(crawl) = &mut governor.pressure.crawl
+                && let Some(usual) = lane.yardstick(peoples_load)
+            {
+                crawl.note_time(took, usual, self.is_the_crawls);
+            }
             if content != Content::Unsaid {
                 lane.content = content;
             }
-            lane.cost.learn(self.origin_time(now), load, seems_well)
+            lane.cost.learn(took, load, seems_well)
         });
         if lesson == Lesson::SlowWithNoLoad && route.is_learned() {
             governor.note_load_is_not_the_cause(lanes, now);
         }
     }
 
+    fn take_place(&mut self, route: RouteId, lanes: &mut Lanes, now: Instant) {
+        self.has_place = true;
+        lanes.totals.crawls_places += usize::from(self.is_the_crawls);
+        lanes.change(route, now, |lane| {
+            lane.working += 1;
+            lane.last_turn = now;
+        });
+    }
+
+    fn give_place_up(&mut self, route: RouteId, lanes: &mut Lanes, now: Instant) {
+        self.has_place = false;
+        lanes.totals.crawls_places -= usize::from(self.is_the_crawls);
+        lanes.change(route, now, |lane| lane.working -= 1);
+    }
+
     fn report_late(&mut self, points: f32, pulse: &mut Pulse, now: Instant) {
         if let Some(testimony) = self.testimony.take()
             && testimony.can_accuse
         {
-            pulse.note_late(testimony.witness, points, self.started, now);
+            pulse.note_late(testimony.witness, points * testimony.witness.weight(self.load), self.started, now);
         }
     }
 

@@ -42,6 +42,19 @@ fn fixed_words_are_learned_and_names_are_not() {
 }
 
 #[test]
+fn a_url_keeps_a_route_when_its_folder_is_learned_from_other_urls() {
+    let (mut routes, stylesheet) = (Routes::default(), read("/assets/css/index.css?v=1"));
+    let first = routes.learn(stylesheet);
+    for image in ["/assets/img/1.png", "/assets/img/2.png", "/assets/img/3.png", "/assets/img/4.png"] {
+        routes.learn(read(image));
+        assert_eq!(routes.find(stylesheet), first, "after {image}");
+    }
+    let finer = routes.learn(stylesheet);
+    assert_eq!(routes.get(finer).to_string(), "/assets/*/*.css?");
+    assert_eq!(routes.find(stylesheet), finer);
+}
+
+#[test]
 fn no_route_spans_two_rules_or_both_reads_and_writes() {
     let robots = Robots::parse("User-agent: *\nDisallow: /wiki/A\nDisallow: /wiki/B");
     let mut routes = Routes::default();

@@ -96,12 +96,12 @@ fn with_no_shield_the_same_crawl_takes_the_site_down() {
 
 #[test]
 fn origins_of_every_size_hold_and_are_kept_busy() {
-    // On the smallest, a step of one place is already felt.
-    let smallest = [Workers(2), Cores(1)].map(|server| (server, 80));
-    let others = [Workers(8), Workers(64), Workers(500), Cores(4), Refusing(16)].map(|server| (server, 95));
-    for (server, percent) in smallest.into_iter().chain(others) {
+    // On the smallest, a step of one place is already felt, and the crawl gets less than one.
+    let smallest = [Workers(2), Cores(1)].map(|server| (server, 80, 0.15));
+    let others = [Workers(8), Workers(64), Workers(500), Cores(4), Refusing(16)].map(|server| (server, 95, 0.25));
+    for (server, percent, crawls_share) in smallest.into_iter().chain(others) {
         let streams = [&people(server, FILTER)[..], &[crawl(server, FILTER)]].concat();
-        let is_kept_busy = |met: &[Experience]| met[3].served() >= 0.025;
+        let is_kept_busy = |met: &[Experience]| 10.0 * met[3].served() >= crawls_share;
         expect(world(server, &streams), |met| holds_for(percent, met) && is_kept_busy(met));
     }
 }
@@ -196,6 +196,26 @@ fn one_process_that_asks_for_many_pages_at_once_is_held_back() {
         let streams = [stream(Regular, url, 1.0), stream(Regular, ARTICLE, 2.0), crawler];
         expect(world(Cores(2), &streams), |met| met[0].served() >= 0.9 && met[1].percentile(50) < 0.2);
     }
+}
+
+#[test]
+fn a_spider_that_follows_every_link_hardly_slows_people_on_two_cores() {
+    let (source, issue) = (page("/src/#", 0.04), page("/issues/#", 0.035));
+    let (blame, commit) = (page("/blame/#", 0.07), page("/commit/#", 0.06));
+    let patch = Url { content: Content::Other, ..page("/patch/#", 0.2) };
+    let people = [source, issue, page("/compare/#", 0.5)].map(|url| stream(Is(Who::PassHolder(1)), url, 1.0));
+    let spider = [source, blame, commit, patch].map(|url| Stream { pace: AtOnce(8), ..crawl(Cores(2), url) });
+    expect(world(Cores(2), &[&people[..], &spider].concat()), |met| {
+        are_served(&met[..3]) && met[0].percentile(50) < 2.0 * source.seconds
+    });
+}
+
+#[test]
+fn regulars_keep_their_places_when_the_origin_slows_under_a_crawl_that_solves_the_challenge() {
+    let server = Workers(64);
+    let solvers = Stream { sender: Newcomer, ..stream(Disguised, FILTER, 3.0 * capacity(server, FILTER)) };
+    let streams = [&people(server, FILTER)[..2], &[Stream { from: CRAWL_BEGINS, ..solvers }]].concat();
+    expect(World { slowdown: Some((20.0, 3.0)), ..world(server, &streams) }, |met| are_served(&met[..2]));
 }
 
 #[test]
