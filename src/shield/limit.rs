@@ -10,8 +10,10 @@ const MAX: usize = 1 << 16;
 const CUTS: [f64; 3] = [0.8, 0.7, 0.5];
 /// How long it stays under the level that last brought trouble.
 const REST: Duration = Duration::from_millis(500);
-/// While the site is swamped no rise would serve everyone, and each step too far is felt by people.
-const REST_WHILE_SWAMPED: Duration = Duration::from_secs(5);
+/// While the site is swamped no rise would serve everyone, and each step too far is felt by people. So the rest is
+/// longer, and doubles each time that the ceiling is found again.
+const FIRST_LONG_REST: Duration = Duration::from_secs(5);
+const LONGEST_REST: Duration = Duration::from_secs(20);
 const STEP_WHILE_SWAMPED: Duration = Duration::from_secs(1);
 
 pub struct Limit {
@@ -21,12 +23,19 @@ pub struct Limit {
     step: f64,
     /// What it was before the last rise, unless a cut has come since.
     risen_from: Option<usize>,
-    /// What was in use when trouble last began, until a good deal more has gone well.
-    ceiling: Option<usize>,
-    /// It has not tried the ceiling since.
-    is_resting: bool,
+    /// Kept until a good deal more has gone well.
+    ceiling: Option<Ceiling>,
     cuts_in_a_row: usize,
     changed: Instant,
+}
+
+#[derive(Clone, Copy)]
+struct Ceiling {
+    /// What was in use when trouble last began.
+    places: usize,
+    long_rest: Duration,
+    /// The rest is over, and the limit has risen towards it again.
+    is_being_tried: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +56,6 @@ impl Limit {
             step: f64::INFINITY,
             risen_from: None,
             ceiling: None,
-            is_resting: false,
             cuts_in_a_row: 0,
             changed: now,
         }
@@ -81,7 +89,7 @@ impl Limit {
 
     pub fn note_well(&mut self, in_use: usize) {
         self.cuts_in_a_row = 0;
-        self.ceiling.take_if(|&mut ceiling| in_use > ceiling + ceiling / 4 + 1);
+        self.ceiling.take_if(|ceiling| in_use > ceiling.places * 5 / 4 + 1);
     }
 
     /// Forgets its cuts, and rises again as fast as at first.
@@ -98,14 +106,18 @@ impl Limit {
         }
         let greatest_step = if pace == Pace::Bold { self.places * 3 / 4 } else { self.places / 3 };
         let mut places = self.places + (self.step as usize).min(greatest_step).max(1);
-        if let Some(ceiling) = self.ceiling.filter(|_| self.is_resting) {
-            let resting_level = if is_swamped { ceiling * 3 / 4 } else { ceiling - small_step(ceiling) as usize };
+        if let Some(ceiling) = self.ceiling.as_mut().filter(|ceiling| !ceiling.is_being_tried) {
+            let (resting_level, rest) = if is_swamped {
+                (ceiling.places * 3 / 4, ceiling.long_rest)
+            } else {
+                (ceiling.places - small_step(ceiling.places) as usize, REST)
+            };
             if self.places < resting_level {
                 places = places.min(resting_level);
-            } else if rested < if is_swamped { REST_WHILE_SWAMPED } else { REST } {
+            } else if rested < rest {
                 return;
             } else {
-                (self.is_resting, self.step) = (false, small_step(self.places));
+                (ceiling.is_being_tried, self.step) = (true, small_step(self.places));
                 places = self.places + self.step as usize;
             }
         }
@@ -120,7 +132,13 @@ impl Limit {
             let left = (from as f64 * CUTS[self.cuts_in_a_row.min(CUTS.len() - 1)]).round() as usize;
             self.places = left.min(self.risen_from.take().unwrap_or(MAX)).clamp(1, from - 1);
             if self.cuts_in_a_row < 2 {
-                (self.ceiling, self.is_resting, self.step) = (Some(from), true, small_step(self.places));
+                let long_rest = match self.ceiling {
+                    Some(before) if before.is_being_tried => LONGEST_REST.min(before.long_rest * 2),
+                    Some(before) => before.long_rest,
+                    None => FIRST_LONG_REST,
+                };
+                self.ceiling = Some(Ceiling { places: from, long_rest, is_being_tried: false });
+                self.step = small_step(self.places);
             } else {
                 // The way back from a deep fall is as quick as the start.
                 self.step = f64::INFINITY;

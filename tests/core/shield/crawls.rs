@@ -149,7 +149,7 @@ fn a_site_whose_every_route_is_slow_holds_though_its_files_stay_quick() {
 
 #[test]
 fn costly_routes_share_the_origin_evenly() {
-    let (server, export) = (Workers(24), page("/export/#", 2.0));
+    let (server, export) = (Workers(64), page("/export/#", 2.0));
     let crawls = [crawl(server, FILTER), crawl(server, DIFF), crawl(server, export)];
     expect(world(server, &[&people(server, FILTER)[..1], &crawls].concat()), |met| {
         let seconds =
