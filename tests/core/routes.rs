@@ -50,7 +50,7 @@ fn a_url_keeps_a_route_when_its_folder_is_learned_from_other_urls() {
         assert_eq!(routes.find(stylesheet), first, "after {image}");
     }
     let finer = routes.learn(stylesheet);
-    assert_eq!(routes.get(finer).to_string(), "/assets/*/*.css?");
+    assert_eq!(routes.get(finer).to_string(), "/assets/*/*.*?");
     assert_eq!(routes.find(stylesheet), finer);
 }
 
