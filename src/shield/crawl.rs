@@ -17,6 +17,8 @@ const SAMPLES_TO_REVIEW: u32 = 8;
 /// How many times their usual cost requests take. Between the two, the places stay as they are.
 const UNFELT: f64 = 1.25;
 const HARMFUL: f64 = 1.6;
+/// Until then the origin is still working off what came before the crawl was held.
+const DRAINED_AFTER: Duration = Duration::from_secs(3);
 /// In seconds, so that one long request does not shut the route for as long again.
 const GREATEST_DEBT: f64 = 1.0;
 
@@ -27,6 +29,7 @@ pub struct Crawl {
     debt: f64,
     is_felt: bool,
     slowdown: Slowdown,
+    began: Instant,
     reviewed: Instant,
     last_tick: Instant,
 }
@@ -53,6 +56,7 @@ impl Crawl {
             debt: 0.0,
             is_felt: false,
             slowdown: Slowdown::default(),
+            began: now,
             reviewed: now,
             last_tick: now,
         }
@@ -65,11 +69,6 @@ impl Crawl {
 
     pub fn has_all_it_may(&self, limit: usize) -> bool {
         self.places >= limit as f64 * GREATEST_SHARE
-    }
-
-    /// It has one place at most.
-    fn is_small(&self) -> bool {
-        self.places <= 1.0
     }
 
     /// The origin is slow though the crawl is small, so some of it is getting in elsewhere.
@@ -88,7 +87,7 @@ impl Crawl {
             return None;
         }
         let review = self.slowdown.review();
-        self.is_felt = review != Review::Unfelt && self.is_small();
+        self.is_felt = review != Review::Unfelt && self.has_been_small(now);
         let wants_more = (in_use + 1) as f64 >= self.places;
         let places = match review {
             Review::Unfelt if wants_more => (self.places * STEP).min(limit as f64 * GREATEST_SHARE),
@@ -99,10 +98,13 @@ impl Crawl {
         Some(review)
     }
 
-    /// While the origin still works off what came before the crawl was held, trouble tells nothing of a small crawl.
-    pub fn cut(&mut self, in_use: usize, has_origin_drained: bool, now: Instant) {
-        self.is_felt = has_origin_drained && self.is_small();
+    pub fn cut(&mut self, in_use: usize, now: Instant) {
+        self.is_felt = self.has_been_small(now);
         self.set_places(self.places.min(in_use as f64) / 2.0, now);
+    }
+
+    fn has_been_small(&self, now: Instant) -> bool {
+        self.places <= 1.0 && now - self.began >= DRAINED_AFTER
     }
 
     fn set_places(&mut self, places: f64, now: Instant) {

@@ -52,6 +52,8 @@ impl Governor {
         if self.pulse.is_well((slowest * 3 / 4).clamp(SHORTEST_ROUND, LONGEST_ROUND), lanes.totals.shared_places, now) {
             self.advance(lanes, now);
             self.pulse.begin_round(now);
+        } else if self.is_stalled(lanes, now) {
+            self.limit.raise_blindly(now);
         }
     }
 
@@ -90,7 +92,7 @@ impl Governor {
             return;
         }
         if let Some(crawl) = &mut self.pressure.crawl {
-            crawl.cut(totals.crawls_places, in_use <= PEOPLES_PLACES + 1, now);
+            crawl.cut(totals.crawls_places, now);
             // So far below the limit, this says nothing of where the ceiling is.
             if 3 * in_use < self.limit.places() {
                 return;
@@ -119,9 +121,14 @@ impl Governor {
         }
     }
 
+    /// Long polls can take every place before any cost is known, and then nothing gets through to show that all is well.
+    fn is_stalled(&self, lanes: &Lanes, now: Instant) -> bool {
+        self.pulse.is_silent(now) && !self.pressure.is_pressed() && self.pace(lanes) == Pace::Bold
+    }
+
     fn pace(&self, lanes: &Lanes) -> Pace {
         let waiting = lanes.wanting_places().map(|lane| lane.queue.len()).sum::<usize>();
-        let is_work = |lane: &&Lane| (lane.serves_pages() && !lane.is_mixed) || lane.is_closed;
+        let is_work = |lane: &&Lane| lane.is_surely_work() || lane.is_closed;
         let waiting_work = lanes.wanting_places().filter(is_work).map(|lane| lane.queue.len()).sum::<usize>();
         if self.pressure.is_swamped() && self.limit.has_ceiling() {
             Pace::Swamped

@@ -72,6 +72,10 @@ impl Lane {
         self.content == Content::Page
     }
 
+    pub fn is_surely_work(&self) -> bool {
+        self.serves_pages() && !self.is_mixed
+    }
+
     /// How many of the limit's places it has.
     pub fn shared_places(&self) -> usize {
         if self.is_held && self.own_places == 0 { self.working } else { 0 }

@@ -15,6 +15,9 @@ const REST: Duration = Duration::from_millis(500);
 const FIRST_LONG_REST: Duration = Duration::from_secs(5);
 const LONGEST_REST: Duration = Duration::from_secs(20);
 const STEP_WHILE_SWAMPED: Duration = Duration::from_secs(1);
+/// With no word of the origin, it rises by one place in each such time, and only so often in a row.
+const BLIND_STEP: Duration = Duration::from_secs(1);
+const MOST_BLIND_STEPS: usize = 12;
 
 pub struct Limit {
     places: usize,
@@ -26,6 +29,7 @@ pub struct Limit {
     /// Kept until a good deal more has gone well.
     ceiling: Option<Ceiling>,
     cuts_in_a_row: usize,
+    blind_steps: usize,
     changed: Instant,
 }
 
@@ -57,6 +61,7 @@ impl Limit {
             risen_from: None,
             ceiling: None,
             cuts_in_a_row: 0,
+            blind_steps: 0,
             changed: now,
         }
     }
@@ -88,7 +93,7 @@ impl Limit {
     }
 
     pub fn note_well(&mut self, in_use: usize) {
-        self.cuts_in_a_row = 0;
+        (self.cuts_in_a_row, self.blind_steps) = (0, 0);
         self.ceiling.take_if(|ceiling| in_use > ceiling.places * 5 / 4 + 1);
     }
 
@@ -123,6 +128,13 @@ impl Limit {
         }
         self.step *= if is_swamped { 1.25 } else { 1.5 };
         (self.risen_from, self.places, self.changed) = (Some(self.places), places.min(MAX), now);
+    }
+
+    pub fn raise_blindly(&mut self, now: Instant) {
+        if !self.is_fixed && self.blind_steps < MOST_BLIND_STEPS && now - self.changed >= BLIND_STEP {
+            self.blind_steps += 1;
+            (self.risen_from, self.places, self.changed) = (Some(self.places), self.places + 1, now);
+        }
     }
 
     pub fn cut(&mut self, in_use: usize, now: Instant) {

@@ -278,8 +278,11 @@ impl Shield {
     }
 
     fn note_no_place(&mut self, route: RouteId, rank: Rank, now: Instant) {
-        if !rank.is_known() {
-            self.governor.pressure.losses.note_lost(now);
+        let pressure = &mut self.governor.pressure;
+        // Until the origin has shown trouble, anything but pages may be long polls that have outrun the limit.
+        let may_be_a_crawl = self.lanes[route].is_surely_work() || pressure.is_pressed() || pressure.is_swamped();
+        if may_be_a_crawl && !rank.is_known() {
+            pressure.losses.note_lost(now);
             self.lanes.change(route, now, |lane| lane.losses.note_lost(now));
         }
     }

@@ -10,6 +10,7 @@ const HICCUP: Duration = Duration::from_millis(100);
 /// So many prompt requests show that all is well. A quiet site has to make do with one, of any kind.
 const ENOUGH_PROMPT: usize = 3;
 const QUIET_SITE: Duration = Duration::from_secs(2);
+const SILENCE: Duration = Duration::from_secs(1);
 const MANY_AT_ONCE: f32 = 16.0;
 
 /// Each kind keeps its own score, since files that a web server has at hand say nothing of the application behind it.
@@ -86,6 +87,11 @@ impl Pulse {
             || costly >= ENOUGH_PROMPT.max(places_in_use / 3)
             || (lasted >= QUIET_SITE && files + cheap + costly > 0);
         lasted >= length && is_vouched_for && !self.is_in_doubt(now)
+    }
+
+    /// This round has brought no word of the origin, good or bad.
+    pub fn is_silent(&self, now: Instant) -> bool {
+        now - self.round_began >= SILENCE && self.scores.iter().all(|score| score.prompt == 0 && score.late.is_none())
     }
 
     /// A kind that has fallen silent does not hold its last word against the origin for ever.

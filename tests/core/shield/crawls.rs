@@ -236,6 +236,13 @@ fn long_polls_that_all_begin_at_once_are_soon_let_through() {
 }
 
 #[test]
+fn long_polls_that_are_turned_away_while_a_quiet_site_starts_are_no_crawl() {
+    let polls = stream(Program, Url { seconds: 40.0, deviation: 0.0, ..POLL }, 10.0);
+    let streams = [stream(Newcomer, ARTICLE, 2.0), polls];
+    expect(World { counted: 25.0..30.0, ..world(Workers(8), &streams) }, do_not_notice);
+}
+
+#[test]
 fn long_polls_and_far_files_do_not_wait_behind_a_crawl() {
     let (server, far) = (Workers(8), Url { seconds: 0.2, deviation: 0.1, ..STYLE });
     for (waits_begin, crawl_begins, counted) in [(0.0, 20.0, 20.0..45.0), (15.0, 0.0, 50.0..70.0)] {

@@ -138,7 +138,8 @@ impl World {
         };
         run.shield.configure(None, !self.is_shielded, epoch);
         run.meet_regulars();
-        while run.time < self.counted.end + PATIENCE {
+        let slowest = self.streams.iter().map(|stream| stream.url.seconds).fold(0.0, f64::max);
+        while run.time < self.counted.end + PATIENCE + slowest {
             run.step();
         }
         for id in 0..run.trips.len() {
