@@ -22,6 +22,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (mut routes, visit) = (Routes::default(), Visit { target: data, rule: None, is_write: false });
     let route = (0..20).map(|_| routes.learn(visit)).last().unwrap();
     assert!(routes.get(route).to_string().bytes().all(|byte| !byte.is_ascii_control() && !b"\"'<>".contains(&byte)));
+    assert_eq!(routes.find(visit), route);
+    let cut_short = Visit { target: &data[..data.len() / 2], ..visit };
+    assert!(routes.find(cut_short).0 < routes.all().len());
 
     let proxies = Proxies { config: &CONFIG, ranges: &Ranges::default() };
     let client = Client::behind(None, data.split(|&byte| byte == b'\n'), &proxies);
