@@ -58,12 +58,11 @@ impl Admission<'_> {
     /// However far the limit falls, it is the throng that gives way, and others keep this many places.
     fn kept_places(&self) -> usize {
         let pressure = &self.governor.pressure;
-        if !self.rank.is_known() {
-            return if pressure.is_pressed() && self.lane.working > 0 { 0 } else { PEOPLES_PLACES };
-        }
-        if pressure.is_swamped() && self.lane.queue.has_many_known() && !self.rank.is_regular() {
-            return 0;
-        }
-        PEOPLES_PLACES.max(pressure.pressed_at.unwrap_or(0) / 2)
+        let is_of_the_throng = if self.rank.is_known() {
+            pressure.is_swamped() && self.lane.queue.has_many_known() && !self.rank.is_regular()
+        } else {
+            pressure.is_pressed() && self.lane.working > 0
+        };
+        if is_of_the_throng { 0 } else { PEOPLES_PLACES.max(pressure.pressed_at.unwrap_or(0) / 2) }
     }
 }

@@ -13,6 +13,7 @@ const FIRST_DEVIATION: f64 = 0.4;
 const SLACK: f64 = 0.5;
 const CHANGE: f64 = 4.0;
 const QUIETER_WEIGHT: f64 = 0.15;
+const QUIET_LOAD: f64 = 2.5;
 /// Routes quicker than this need no place.
 const CHEAP: Duration = Duration::from_millis(100);
 /// Late is at least half as long again as usual, and further for a route whose times vary.
@@ -71,8 +72,9 @@ impl Cost {
             return self.learn_in_quiet(sample, load);
         }
         let is_new = self.samples < SAMPLES_TO_KNOW;
-        // Cheap routes are the best witnesses, and are kept the most honest.
-        let may_grow = seems_well && (!self.is_cheap || load <= 2.0 * self.load + 2.0);
+        // Cheap routes, and those learned in quiet, are the best witnesses, and are kept the most honest.
+        let is_good_witness = self.is_cheap || self.load <= QUIET_LOAD;
+        let may_grow = seems_well && (!is_good_witness || load <= 2.0 * self.load + 2.0);
         let enough = if self.is_cheap { SAMPLES_TO_TRUST } else { MEMORY };
         if is_new || (self.samples < enough && may_grow) {
             self.add(sample);

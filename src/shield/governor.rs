@@ -3,23 +3,27 @@
 use std::mem;
 use std::time::{Duration, Instant};
 
-use super::crawl::Review;
+use super::crawl::HARMFUL;
 use super::lane::Lane;
-use super::lanes::Lanes;
+use super::lanes::{Lanes, Totals};
 use super::limit::{Limit, PEOPLES_PLACES, Pace};
 use super::pressure::Pressure;
 use super::pulse::Pulse;
+use super::slowdown::Slowdown;
 use super::tide::Tide;
 use super::trials::Trials;
 
 /// A round lasts nearly as long as the slowest page that waits for a place, within these bounds.
 const SHORTEST_ROUND: Duration = Duration::from_millis(250);
 const LONGEST_ROUND: Duration = Duration::from_secs(1);
+/// A slowdown that only too high a limit explains. A busy day can bring less.
+const OVERLOADED: f64 = 2.5;
 
 pub struct Governor {
     pub limit: Limit,
     pub pressure: Pressure,
     pub pulse: Pulse,
+    pub slowdown: Slowdown,
     pub tide: Tide,
     trials: Trials,
     /// Nearly all the places were in use when the last round ended.
@@ -32,6 +36,7 @@ impl Governor {
             limit: Limit::new(fixed, now),
             pressure: Pressure::new(now),
             pulse: Pulse::new(now),
+            slowdown: Slowdown::new(now),
             tide: Tide::new(now),
             trials: Trials::new(now),
             was_tight: false,
@@ -40,12 +45,16 @@ impl Governor {
 
     pub fn tick(&mut self, lanes: &mut Lanes, now: Instant) {
         self.tide.tick(now);
-        self.watch_the_crawl(lanes, now);
+        if self.pressure.tick(lanes, &self.limit, now) {
+            self.forget_older_requests(now);
+        }
+        if let Some(slowdown) = self.slowdown.read(now) {
+            self.weigh(slowdown, lanes, now);
+        }
         if self.pulse.is_troubled() {
-            self.pressure.pressed_at.get_or_insert(lanes.totals.shared_places.min(self.limit.places()));
+            self.pressure.note_trouble(lanes, &self.limit);
             self.back_off(lanes, now);
-            self.pulse.note_cut(now);
-            return;
+            return self.forget_older_requests(now);
         }
         let pages = lanes.wanting_places().filter(|lane| lane.serves_pages());
         let slowest = pages.filter_map(|lane| lane.cost.usual()).max().unwrap_or_default();
@@ -66,16 +75,34 @@ impl Governor {
         }
     }
 
-    fn watch_the_crawl(&mut self, lanes: &mut Lanes, now: Instant) {
-        let has_begun = self.pressure.tick(lanes, &self.limit, now);
-        let Some(crawl) = &mut self.pressure.crawl else { return };
-        let review = crawl.tick(lanes.totals.crawls_places, self.limit.places(), now);
-        // What is left of a larger crawl is its slowest requests, which would pass for trouble.
-        if has_begun || review == Some(Review::Harmful) {
-            self.pulse.note_cut(now);
-        }
-        if review.is_some() && crawl.is_felt() && self.tide.has_surged() {
-            lanes.hold_busiest_cheap_routes(now);
+    /// A route's cost shows a slowdown only if it was learned at about this load, or less.
+    pub fn quiet_load(&self, lanes: &Lanes) -> usize {
+        let Totals { load, crawls_places, .. } = lanes.totals;
+        if self.pressure.crawl.is_some() { load.saturating_sub(crawls_places) } else { load / 4 }
+    }
+
+    /// After a fall, what is left from before it is the slowest requests, which would pass for more trouble.
+    fn forget_older_requests(&mut self, now: Instant) {
+        self.pulse.note_cut(now);
+        self.slowdown = Slowdown::new(now);
+    }
+
+    fn weigh(&mut self, slowdown: f64, lanes: &mut Lanes, now: Instant) {
+        let in_use = lanes.totals.shared_places;
+        if let Some(crawl) = &mut self.pressure.crawl {
+            crawl.review(slowdown, lanes.totals.crawls_places, self.limit.places(), now);
+            if crawl.is_felt() && self.tide.has_surged() {
+                lanes.hold_busiest_cheap_routes(now);
+            }
+            if slowdown >= HARMFUL {
+                self.forget_older_requests(now);
+            }
+        } else if slowdown >= OVERLOADED && in_use > PEOPLES_PLACES {
+            self.pressure.note_trouble(lanes, &self.limit);
+            // Where requests share the cores, their times fall in step with their number.
+            let bearable = (in_use as f64 * HARMFUL / slowdown).ceil() as usize;
+            self.limit.cut(bearable.max(PEOPLES_PLACES), now);
+            self.forget_older_requests(now);
         }
     }
 
@@ -115,7 +142,7 @@ impl Governor {
         let is_pressed = self.pressure.is_pressed();
         let is_urgent = pace == Pace::Bold || (!is_pressed && lanes.totals.waiting > in_use);
         let wants_to_rise = (mem::replace(&mut self.was_tight, is_tight) || is_urgent) && is_tight;
-        let was_tried = self.trials.try_next(lanes, &mut self.limit, crawl, wants_to_rise && is_pressed, now);
+        let was_tried = self.trials.try_next(lanes, &mut self.limit, &self.pressure, wants_to_rise && is_pressed, now);
         if wants_to_rise && !(was_tried && is_pressed) {
             self.limit.raise(pace, now);
         }

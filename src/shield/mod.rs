@@ -15,6 +15,7 @@ mod pressure;
 mod pulse;
 mod queue;
 mod request;
+mod slowdown;
 mod tide;
 mod trials;
 mod visitors;

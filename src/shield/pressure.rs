@@ -44,6 +44,10 @@ impl Pressure {
         self.swamped_since.map_or(Duration::ZERO, |since| now - since)
     }
 
+    pub fn note_trouble(&mut self, lanes: &Lanes, limit: &Limit) {
+        self.pressed_at.get_or_insert(lanes.totals.shared_places.min(limit.places()));
+    }
+
     /// Returns whether a crawl has begun.
     pub fn tick(&mut self, lanes: &Lanes, limit: &Limit, now: Instant) -> bool {
         let are_losses_heavy = self.losses.are_heavy(now);
@@ -61,6 +65,9 @@ impl Pressure {
         let is_swamped = are_losses_heavy || is_queue_hopeless || self.crawl.is_some();
         self.swamped_since = is_swamped.then(|| self.swamped_since.unwrap_or(now));
 
+        if let Some(crawl) = &mut self.crawl {
+            crawl.tick(lanes.totals.crawls_places, now);
+        }
         let has_begun = self.crawl.is_none() && are_losses_heavy && self.swamped_for(now) >= CRAWLED_AFTER;
         if has_begun {
             self.crawl = Some(Crawl::new(limit.places(), now));

@@ -6,6 +6,7 @@ use super::crawl::Crawl;
 use super::lane::{Lane, PROOF_OF_WAITING};
 use super::lanes::Lanes;
 use super::limit::Limit;
+use super::pressure::Pressure;
 use super::pulse::Witness;
 
 /// What a route is given at a time, until it has shown that it only waits.
@@ -14,7 +15,7 @@ const TRIAL_PLACES: usize = 4;
 const PAUSE: Duration = Duration::from_secs(20);
 /// A route that has shown it, and has been blamed for trouble, gets no more for this long.
 const REST: Duration = Duration::from_secs(3);
-/// Only what is as slow as this may leave a limit that the operator has fixed. In a crawl, files may too.
+/// Only what is as slow as this may leave a limit that the operator has fixed. After trouble, files may too.
 const LONG_POLL: Duration = Duration::from_millis(1500);
 
 pub struct Trials {
@@ -42,18 +43,19 @@ impl Trials {
         &mut self,
         lanes: &mut Lanes,
         limit: &mut Limit,
-        crawl: Option<&Crawl>,
+        pressure: &Pressure,
         takes_turns: bool,
         now: Instant,
     ) -> bool {
         let had_last_round = std::mem::take(&mut self.had_last_round);
-        if (had_last_round && takes_turns) || now < self.resume || crawl.is_some_and(Crawl::is_felt) {
+        if (had_last_round && takes_turns) || now < self.resume || pressure.crawl.as_ref().is_some_and(Crawl::is_felt) {
             return false;
         }
         let wants_many = |lane: &Lane| lane.working + lane.queue.len() >= lane.own_places.max(PROOF_OF_WAITING);
+        let has_met_trouble = limit.has_ceiling() || pressure.is_pressed() || pressure.is_swamped();
         let may_be_tried = |lane: &Lane| {
             lane.cost.usual() >= Some(LONG_POLL)
-                || (limit.fixed().is_none() && (crawl.is_none() || lane.witness() == Witness::File))
+                || (limit.fixed().is_none() && (!has_met_trouble || lane.witness() == Witness::File))
         };
         let candidates = lanes
             .all()

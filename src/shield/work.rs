@@ -94,12 +94,10 @@ impl Work {
             pulse.note_prompt(testimony.witness, testimony.witness.weight(self.load), self.started);
         }
         let took = self.origin_time(now);
-        let peoples_load = lanes.totals.load.saturating_sub(lanes.totals.crawls_places);
+        let quiet_load = governor.quiet_load(lanes);
         let lesson = lanes.change(route, now, |lane| {
-            if let Some(crawl) = &mut governor.pressure.crawl
-                && let Some(usual) = lane.yardstick(peoples_load)
-            {
-                crawl.note_time(took, usual, self.is_the_crawls);
+            if let Some(usual) = lane.yardstick(quiet_load) {
+                governor.slowdown.add(took, usual, self.is_the_crawls);
             }
             if content != Content::Unsaid {
                 lane.content = content;

@@ -211,6 +211,18 @@ fn a_spider_that_follows_every_link_hardly_slows_people_on_two_cores() {
 }
 
 #[test]
+fn a_patient_spider_is_held_though_times_vary_so_much_that_few_are_late() {
+    let varied = |template, seconds| Url { deviation: 0.9, ..page(template, seconds) };
+    let (source, issue) = (varied("/src/#", 0.09), varied("/issues/#", 0.09));
+    let people = [source, issue].map(|url| stream(Is(Who::PassHolder(1)), url, 2.0));
+    let links = [source, varied("/blame/#", 0.1), varied("/commit/#", 0.1), varied("/log/#", 0.1)];
+    let spider = links.map(|url| Stream { pace: AtOnce(5), ..crawl(Cores(2), url) });
+    expect(world(Cores(2), &[&people[..], &spider].concat()), |met| {
+        are_served(&met[..2]) && met[0].percentile(50) < 1.5 * source.seconds
+    });
+}
+
+#[test]
 fn regulars_keep_their_places_when_the_origin_slows_under_a_crawl_that_solves_the_challenge() {
     let server = Workers(64);
     let solvers = Stream { sender: Newcomer, ..stream(Disguised, FILTER, 3.0 * capacity(server, FILTER)) };
