@@ -148,7 +148,7 @@ impl Governor {
         }
     }
 
-    /// Long polls can take every place before any cost is known, and then nothing gets through to show that all is well.
+    /// Long polls can take every place before any cost is known. Nothing then gets through to show that all is well.
     fn is_stalled(&self, lanes: &Lanes, now: Instant) -> bool {
         self.pulse.is_silent(now) && !self.pressure.is_pressed() && self.pace(lanes) == Pace::Bold
     }
